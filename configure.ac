@@ -1,0 +1,61 @@
+AC_INIT([agentbox], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall tar-pax])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_LN_S
+: "${ARFLAGS=cr}"
+AM_PROG_AR
+AC_SUBST([ARFLAGS])
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([YAJL], [yajl >= 2.1.0])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5.0])
+PKG_CHECK_MODULES([CAP], [libcap])
+PKG_CHECK_MODULES([MNL], [libmnl])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+AC_CHECK_DECL([mount_setattr], [], [AC_MSG_ERROR([glibc 2.36 or later is needed])],
+	[#include <sys/mount.h>])
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
+AC_ARG_ENABLE([sanitizers],
+	AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan, for tests]))
+AC_ARG_ENABLE([static-link],
+	AS_HELP_STRING([--disable-static-link],
+		[link agentbox against shared libraries, which makes each verb slower]))
+
+WARNING_CFLAGS="-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wstrict-prototypes -Wmissing-prototypes"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+
+HARDENING_CFLAGS="-fPIE -fstack-protector-strong -fstack-clash-protection"
+AS_IF([test "$enable_sanitizers" = yes], [
+	HARDENING_CFLAGS="$HARDENING_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"
+	enable_static_link=no
+], [
+	HARDENING_CFLAGS="$HARDENING_CFLAGS -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2"
+])
+
+# The dynamic loader would be a quarter of the time that a container takes to start.
+RUNTIME_LDFLAGS=-pie
+RUNTIME_LIBS="$YAJL_LIBS $SECCOMP_LIBS $CAP_LIBS"
+AS_IF([test "$enable_static_link" != no], [
+	RUNTIME_LDFLAGS=-static-pie
+	RUNTIME_LIBS="-lyajl_s $SECCOMP_LIBS $CAP_LIBS"
+	AC_MSG_CHECKING([for static libraries])
+	saved_LIBS=$LIBS
+	LIBS="-fPIE $RUNTIME_LDFLAGS $RUNTIME_LIBS"
+	AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_MSG_RESULT([yes])], [AC_MSG_ERROR(
+		[install the static libc, yajl, libseccomp and libcap, or pass --disable-static-link])])
+	LIBS=$saved_LIBS
+])
+
+AC_SUBST([WARNING_CFLAGS])
+AC_SUBST([HARDENING_CFLAGS])
+AC_SUBST([RUNTIME_LDFLAGS])
+AC_SUBST([RUNTIME_LIBS])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

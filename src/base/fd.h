@@ -1,0 +1,61 @@
+/* Descriptors and whole files. A descriptor variable that holds nothing is negative. */
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+#include "base/macro.h"
+#include "base/memory.h"
+
+/* Closes and forgets the descriptor, and preserves errno. */
+void fd_close(int *fd);
+#define autoclose __attribute__((cleanup(fd_close)))
+
+/* Moves a descriptor out of an autoclose variable. */
+static inline int fd_take(int *fd)
+{
+	const int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}
+
+/* Closes every descriptor from `first` up, except those listed. Negative entries are ignored. */
+MUST_USE int fd_close_others(int first, const int *keep, size_t count);
+
+MUST_USE int fd_write_all(int fd, const void *data, size_t size);
+
+/* Waits for `events`. Returns 0 on a time-out; a negative `timeout_ms` never times out. */
+MUST_USE int fd_wait(int fd, short events, int timeout_ms);
+
+/* Bytes in an arena, followed by a NUL that `size` does not count. */
+struct buffer {
+	char *data;
+	size_t size;
+};
+
+/* Both read to the end, and fail with EFBIG past `limit` bytes. */
+MUST_USE int fd_read_all(struct arena *arena, int fd, size_t limit, struct buffer *out);
+MUST_USE int file_read(struct arena *arena, int dir, const char *path, size_t limit,
+                       struct buffer *out);
+
+/* Writes to an existing kernel file, in one write. */
+MUST_USE int file_write_setting(int dir, const char *path, const char *value);
+
+/* Makes a file appear whole or not at all. */
+MUST_USE int file_publish(int dir, const char *path, mode_t mode, const void *data, size_t size);
+
+/* Makes a directory and its missing parents, for a path on the host. */
+MUST_USE int dir_make_all(const char *path, mode_t mode);
+
+/* A stream over the directory `path`, or NULL with errno set. It follows no final link. */
+DIR *dir_open(int dir, const char *path);
+
+/* The next entry other than "." and "..", or NULL at the end. */
+const struct dirent *dir_next(DIR *stream);
+
+void dir_close(DIR **stream);
+#define autoclosedir __attribute__((cleanup(dir_close)))

@@ -1,0 +1,23 @@
+/* runc's log formats. A message is always one line, whatever bytes it holds. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/macro.h"
+
+enum log_format {
+	LOG_FORMAT_TEXT,
+	LOG_FORMAT_JSON
+};
+
+/* Messages go to standard error until this names a file. `path` may be NULL. */
+MUST_USE int log_open(const char *path, enum log_format format, bool debug);
+
+/* For a child that is about to close the log's descriptor: it stays silent from here on. */
+void log_disable(void);
+
+/* Logs error_text(), and also shows it on standard error if the log is a file. */
+void log_failure(void);
+
+void log_warning(const char *format, ...) PRINTF(1);
+void log_debug(const char *format, ...) PRINTF(1);

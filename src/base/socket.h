@@ -1,0 +1,16 @@
+/* Unix sockets named by a path of any length, and descriptors sent over them. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/macro.h"
+
+/* Both return the socket. `path` is relative to `dir`, which may be AT_FDCWD. */
+MUST_USE int socket_connect(int dir, const char *path, int type);
+MUST_USE int socket_bind(int dir, const char *path, int type);
+
+/* Sends `data`, and `fd` with it unless that is negative. Makes no system call but sendmsg. */
+MUST_USE int socket_send(int socket, const void *data, size_t size, int fd);
+
+/* Returns the size received, which is 0 at the end. `*fd` is negative if none came. */
+MUST_USE int socket_receive(int socket, void *data, size_t size, int *fd);

@@ -1,0 +1,152 @@
+#include "base/spawn.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+enum {
+	MAX_PASSED_FDS = 4,
+	OUTPUT_SHOWN = 1024
+};
+
+int exit_code_of(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+void signals_reset(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		(void)signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Makes fds[i] descriptor i, whatever numbers they have now. */
+static int arrange_fds(int *fds, int count)
+{
+	for (int i = 0; i < count; i++)
+		if ((fds[i] = fcntl(fds[i], F_DUPFD, count)) < 0)
+			return fail_errno("duplicate a descriptor");
+	for (int i = 0; i < count; i++)
+		if (dup2(fds[i], i) < 0)
+			return fail_errno("duplicate a descriptor");
+	return fd_close_others(count, NULL, 0);
+}
+
+static int become(const struct command *command, int input, int output, pid_t parent)
+{
+	static const char *const empty[] = { NULL };
+	int fds[3 + MAX_PASSED_FDS] = { input, output, output };
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent || setpgid(0, 0) < 0)
+		return fail_errno("tie %s to its parent", command->path);
+	for (size_t i = 0; i < command->fd_count && i < MAX_PASSED_FDS; i++)
+		fds[3 + i] = command->fds[i];
+	TRY(arrange_fds(fds, 3 + (int)command->fd_count));
+	signals_reset();
+	execvpe(command->path, (char *const *)command->argv,
+	        (char *const *)(command->envp ? command->envp : empty));
+	return fail_errno("execute %s", command->path);
+}
+
+/* A file rather than a pipe, so that neither side can block the other. */
+static int memory_file(const char *content)
+{
+	autoclose int fd = memfd_create("stdio", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno("create a memory file");
+	TRY(fd_write_all(fd, content, strlen(content)));
+	lseek(fd, 0, SEEK_SET);
+	return fd_take(&fd);
+}
+
+static int wait_for(pid_t pid, unsigned timeout_s, int *status)
+{
+	int result = 0;
+
+	if (timeout_s > 0) {
+		autoclose int pidfd = pidfd_open(pid, 0);
+		const int timeout_ms = timeout_s < INT_MAX / 1000 ? (int)timeout_s * 1000 : -1;
+
+		result = pidfd < 0 ? fail_errno("pidfd_open") : fd_wait(pidfd, POLLIN, timeout_ms);
+		if (result == 0)
+			result = fail(ETIMEDOUT, "timed out after %u s", timeout_s);
+		if (result < 0) {
+			kill(-pid, SIGKILL);
+			kill(pid, SIGKILL);
+		}
+	}
+	if (TEMP_FAILURE_RETRY(waitpid(pid, status, 0)) < 0)
+		return fail_errno("wait");
+	return result;
+}
+
+/* Returns the program's exit code, with the end of its output as the error text. */
+static int run(const struct command *command)
+{
+	autoclose int input = memory_file(command->input ? command->input : "");
+	autoclose int output = memory_file("");
+	const pid_t parent = getpid();
+	char shown[OUTPUT_SHOWN];
+	ssize_t length;
+	off_t size;
+	int status;
+	pid_t pid;
+
+	TRY(input);
+	TRY(output);
+	pid = fork();
+	if (pid < 0)
+		return fail_errno("fork");
+	if (pid == 0) {
+		(void)become(command, input, output, parent);
+		(void)dprintf(STDERR_FILENO, "%s", error_text());
+		_exit(127);
+	}
+	TRY(wait_for(pid, command->timeout_s, &status));
+	if (status == 0)
+		return 0;
+	size = lseek(output, 0, SEEK_END);
+	length = pread(output, shown, sizeof(shown), size > OUTPUT_SHOWN ? size - OUTPUT_SHOWN : 0);
+	while (length > 0 && isspace((unsigned char)shown[length - 1]))
+		length--;
+	error_set(EIO, "%.*s", length > 0 ? (int)length : 0, shown);
+	return exit_code_of(status);
+}
+
+int spawn_and_wait(const struct command *command)
+{
+	const int code = run(command);
+
+	return code > 0 ? fail_within(-EIO, "exit status %d", code) : code;
+}
+
+int spawn_helper(const char *const *argv, const int *fds, size_t fd_count)
+{
+	autofree char *path = xasprintf("%s/%s", PKGLIBEXECDIR, argv[0]);
+	const int code = run(&(struct command){
+		.path = path,
+		.argv = argv,
+		.envp = (const char *const *)environ,
+		.fds = fds,
+		.fd_count = fd_count,
+	});
+
+	if (code > 0 && !*error_text())
+		return fail(EIO, "%s: exit status %d", path, code);
+	return code > 0 ? -EIO : code;
+}

@@ -1,0 +1,31 @@
+/* Runs another program to its end: a hook, or one of agentbox's helpers. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/macro.h"
+
+struct command {
+	const char *path; /* searched for in PATH if it has no slash */
+	const char *const *argv;
+	const char *const *envp;
+	const char *input;  /* its standard input, or NULL for none */
+	unsigned timeout_s; /* 0 for none */
+	const int *fds;     /* become descriptors 3 and up; it inherits no others */
+	size_t fd_count;
+};
+
+/*
+ * Fails unless the program exits with 0; the error then ends with what it printed. The program
+ * is killed if the caller dies.
+ */
+MUST_USE int spawn_and_wait(const struct command *command);
+
+/* The same for one of agentbox's own helpers, named by argv[0]. What it prints is the error. */
+MUST_USE int spawn_helper(const char *const *argv, const int *fds, size_t fd_count);
+
+/* A wait status as a shell reports it. */
+int exit_code_of(int wait_status);
+
+/* Gives a new program default signal handling and an empty signal mask. */
+void signals_reset(void);
