@@ -86,3 +86,8 @@ assert_refused() {
 	run create_container
 	assert_failure "$@" && assert_nothing_left
 }
+
+# assert_refused_about REGEX: the same, for a message that matches REGEX once in lower case.
+assert_refused_about() {
+	assert_refused "" && assert_matches "${output,,}" "$1"
+}

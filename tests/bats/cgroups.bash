@@ -1,5 +1,5 @@
 # Finding a container's cgroups on v1, hybrid and v2 hosts.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the tests read the variables
 
 is_cgroup_v2() {
 	[[ -e /sys/fs/cgroup/cgroup.controllers ]]
@@ -41,4 +41,22 @@ assert_cgroup() {
 		assert_equal "$1: $(cgroup_value "$1")" "$1: $2" || return
 		shift 2
 	done
+}
+
+# assert_limit V1-FILE V1-VALUE V2-FILE V2-VALUE: the pair for this host.
+assert_limit() {
+	if is_cgroup_v2; then
+		assert_cgroup "$3" "$4"
+	else
+		assert_cgroup "$1" "$2"
+	fi
+}
+
+# How cgroup v1 shows that memory has no limit, with 4 KiB pages.
+V1_UNLIMITED=9223372036854771712
+
+# create_with_resources RESOURCES: a jq object that is added to linux.resources.
+create_with_resources() {
+	configure ".linux.resources += $1"
+	create_container
 }

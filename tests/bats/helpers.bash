@@ -9,6 +9,9 @@
 #   CGROUP   linux.cgroupsPath               OUT      what a detached container printed
 #
 # A file that needs its own setup or teardown calls setup_bundle or teardown_bundle from it.
+#
+# Tests tagged `vm` also run in the lab VM. Those tagged `unlike-runc` cover deliberate
+# differences; all others pass with runc 1.4 as AGENTBOX too.
 # shellcheck shell=bash disable=SC2034 # the tests read the variables
 
 bats_require_minimum_version 1.8.0
@@ -136,6 +139,7 @@ detached() {
 }
 
 # create_container [FLAG...]
+# shellcheck disable=SC2120 # the tests pass flags
 create_container() {
 	detached create --pid-file "$BUNDLE/pid" "$@" "$ID"
 }
@@ -157,8 +161,25 @@ inside() {
 
 # background COMMAND...: start a program that teardown ends if need be. Its pid is in $!.
 background() {
-	"$@" 3>&- &
+	"$@" <&0 3>&- &
 	BACKGROUND+=("$!")
+}
+
+# start_peer ROLE [INPUT]: start support/peer.c, as process PEER. It listens on
+# $WORK/ROLE.sock and prints to $WORK/ROLE.out.
+start_peer() {
+	local program
+	program=$(support peer)
+	background "$program" "$1" "$WORK/$1.sock" <"${2:-/dev/null}" >"$WORK/$1.out"
+	PEER=$!
+	wait_for test -S "$WORK/$1.sock"
+}
+
+# finish PID: wait for a background program to end; sets status.
+finish() {
+	wait_for has_exited "$1"
+	status=0
+	wait "$1" || status=$?
 }
 
 # wait_for COMMAND...: poll until COMMAND succeeds.
@@ -175,6 +196,11 @@ has_status() {
 	[[ $(runtime state "$ID") =~ \"status\":\ *\"$1\" ]]
 }
 
+# write_process FILTER: save the config's process, edited, as process.json for exec.
+write_process() {
+	jq ".process | $1" "$BUNDLE/config.json" >"$BUNDLE/process.json"
+}
+
 # file_has FILE TEXT
 file_has() {
 	[[ -e $1 && $(<"$1") == *"$2"* ]]
@@ -189,4 +215,9 @@ has_exited() {
 mounts_under() {
 	awk -v top="$1/" 'index($5 "/", top) == 1 { found[n++] = $5 }
 		END { while (n--) print found[n] }' /proc/self/mountinfo
+}
+
+# capability_sets INHERITABLE PERMITTED EFFECTIVE BOUNDING AMBIENT: as /proc/PID/status shows them.
+capability_sets() {
+	printf 'Cap%s:\t%016x\n' Inh "$1" Prm "$2" Eff "$3" Bnd "$4" Amb "$5"
 }
