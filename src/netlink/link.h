@@ -1,0 +1,35 @@
+/* Network interfaces. An index means something only in the socket's namespace. */
+#pragma once
+
+#include <net/if.h>
+
+#include "netlink/netlink.h"
+
+struct link {
+	unsigned index;
+	unsigned flags;  /* IFF_UP and so on */
+	unsigned master; /* the index of its bridge or bond, or 0 */
+	unsigned mtu;
+	char name[IFNAMSIZ];
+	char kind[32]; /* "bridge", "veth"; empty for hardware */
+};
+
+/* Fails with ENODEV if there is none. */
+MUST_USE int link_find(struct netlink *netlink, const char *name, struct link *out);
+
+MUST_USE int link_set_up(struct netlink *netlink, unsigned index);
+MUST_USE int link_set_master(struct netlink *netlink, unsigned index, unsigned master);
+MUST_USE int link_delete(struct netlink *netlink, unsigned index);
+
+/* The link must be down. The kernel replaces "%d" in `name` with the first free number. */
+MUST_USE int link_rename(struct netlink *netlink, unsigned index, const char *name);
+
+/*
+ * Moves a link to `netns`, where `name` must be free. It arrives down, without addresses or
+ * routes, and perhaps with another index.
+ */
+MUST_USE int link_move(struct netlink *netlink, unsigned index, int netns, const char *name);
+
+/* Makes a veth pair: one end up on `bridge`, and the other down in `netns`, called `name`. */
+MUST_USE int link_add_veth(struct netlink *netlink, const struct link *bridge, int netns,
+                           const char *name);
