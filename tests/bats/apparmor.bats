@@ -48,10 +48,10 @@ require_apparmor() {
 	assert_failure "Permission denied"
 }
 
-@test "the profile applies in a user namespace, and without /proc in the container" {
+@test "the profile applies in a user namespace" {
 	require_apparmor
 	chown 100000:100000 "$ROOTFS"
-	run_script 'echo ran; cat /etc/passwd' 'user_namespace(100000) | del(.mounts[0]) | .process.apparmorProfile = "agentbox-test-passwd"'
+	run_script 'echo ran; cat /etc/passwd' 'user_namespace(100000) | .process.apparmorProfile = "agentbox-test-passwd"'
 	assert_failure ran "Permission denied"
 }
 

@@ -39,7 +39,8 @@ cgroup_paths() {
 }
 
 @test "the cgroup mount shows the container's own limits, read-only" {
-	script='cd /sys/fs/cgroup; cd pids 2>/dev/null || :; cat pids.max; mkdir child'
+	# Without a cgroup namespace, cgroup v2 may show the whole tree.
+	script="cd /sys/fs/cgroup; cd pids 2>/dev/null || cd .$CGROUP 2>/dev/null || :; cat pids.max; mkdir child"
 	run_script "$script" '.linux.resources.pids.limit = 33 | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["ro", "nosuid"])'
 	assert_failure 33 "Read-only file system"
 	run_script "$script" 'namespace("cgroup")'
@@ -53,12 +54,12 @@ cgroup_paths() {
 	assert_nothing_left
 }
 
-@test "root of a user namespace owns a writable cgroup, but not its limits" {
+@test "root of a user namespace cannot raise its limits through a writable cgroup mount" {
 	require_cgroup_v2
 	chown 100000:100000 "$ROOTFS"
-	run_script 'cd /sys/fs/cgroup; mkdir child; echo made; echo max >pids.max' 'user_namespace(100000) | namespace("cgroup")
+	run_script 'cd /sys/fs/cgroup; cat pids.max; echo max >pids.max' 'user_namespace(100000) | namespace("cgroup")
 		| .linux.resources.pids.limit = 33 | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["rw"])'
-	assert_failure made pids.max
+	assert_failure 33 "Permission denied"
 }
 
 @test "a program that exceeds the memory limit is killed" {

@@ -60,7 +60,6 @@ load helpers
 	assert_refused /no/such/source
 }
 
-# bats test_tags=vm
 @test "an unknown file system is named by its destination" {
 	configure 'mount("nosuchfs"; "none"; "/mnt/odd"; [])'
 	assert_refused /mnt/odd

@@ -146,7 +146,6 @@ load helpers
 	assert_nothing_left
 }
 
-# bats test_tags=vm
 @test "delete removes a created container without running its program" {
 	set_script 'touch /ran'
 	create_container

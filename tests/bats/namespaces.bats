@@ -67,6 +67,15 @@ shared_with_host() {
 	assert_prints 192.0.2.7 0x8
 }
 
+@test "a mount namespace is joined, and the root is set up in it" {
+	background unshare --mount sh -c 'touch ready; exec sleep 1000'
+	holder=/proc/$!/ns/mnt
+	wait_for test -e ready
+	touch "$ROOTFS/marker"
+	run_script 'readlink /proc/self/ns/mnt; ls /marker' "namespace(\"mount\"; \"$holder\")"
+	assert_prints "$(readlink "$holder")" /marker
+}
+
 @test "deleting a container in a joined pid namespace ends its processes, and no others" {
 	start_container
 	pod=$(container_pid)

@@ -4,8 +4,6 @@
 
 load helpers
 
-# bats file_tags=vm
-
 # Sets DISK to the numbers of a block device, and DISK_JSON to the same as jq fields.
 find_disk() {
 	local disks=(/sys/block/*/dev)
@@ -29,6 +27,7 @@ has_controller() {
 	[[ -d /sys/fs/cgroup/$1 ]] || grep -qsw "$1" /sys/fs/cgroup/cgroup.controllers
 }
 
+# bats test_tags=vm
 @test "memory, cpu, cpuset and pids limits are set" {
 	create_with_resources '{memory: {limit: 67108864, swap: 100663296}, pids: {limit: 99},
 		cpu: {shares: 1024, quota: 50000, period: 200000, burst: 10000, cpus: "0", mems: "0"}}'
@@ -41,6 +40,7 @@ has_controller() {
 	assert_cgroup cpuset.cpus 0 cpuset.mems 0 pids.max 99
 }
 
+# bats test_tags=vm
 @test "the memory reservation is set, at create and update" {
 	create_with_resources '{memory: {reservation: 33554432}}'
 	require_soft_limits
@@ -49,6 +49,7 @@ has_controller() {
 	assert_limit memory.soft_limit_in_bytes 1048576 memory.low 1048576
 }
 
+# bats test_tags=vm
 @test "-1 means no limit" {
 	create_with_resources '{memory: {limit: -1, swap: -1}, cpu: {quota: -1}, pids: {limit: -1}}'
 	assert_limit memory.limit_in_bytes "$V1_UNLIMITED" memory.max max
@@ -57,6 +58,7 @@ has_controller() {
 	assert_cgroup pids.max max
 }
 
+# bats test_tags=vm
 @test "the zeros that Docker sends mean unset" {
 	create_with_resources '{memory: {limit: 0, reservation: 0, kernel: 0, disableOOMKiller: false},
 		cpu: {shares: 0, quota: 0, period: 0}, blockIO: {weight: 0}}'
@@ -65,6 +67,7 @@ has_controller() {
 	assert_limit cpu.cfs_quota_us -1 cpu.max "max 100000"
 }
 
+# bats test_tags=vm
 @test "a quota alone has the default period, and swap equal to the limit means none" {
 	create_with_resources '{cpu: {quota: 25000, idle: 1}, memory: {limit: 67108864, swap: 67108864}}'
 	assert_limit cpu.cfs_quota_us 25000 cpu.max "25000 100000"
@@ -86,6 +89,12 @@ has_controller() {
 	assert_cgroup memory.kmem.tcp.limit_in_bytes 8388608
 }
 
+@test "the obsolete kernel memory limit does not stop a container" {
+	create_with_resources '{memory: {kernel: 67108864}}'
+	assert_status created
+}
+
+# bats test_tags=vm
 @test "block I/O is throttled by device" {
 	find_disk
 	create_with_resources "{blockIO: {throttleReadBpsDevice: [{$DISK_JSON, rate: 100000000}],
@@ -99,6 +108,7 @@ has_controller() {
 	fi
 }
 
+# bats test_tags=vm
 @test "the block I/O weight is converted for v2, at create and update" {
 	require_cgroup_v2
 	create_with_resources '{blockIO: {weight: 500}}'
@@ -112,6 +122,7 @@ has_controller() {
 	assert_cgroup "${expected[0]}" "${expected[2]}"
 }
 
+# bats test_tags=vm
 @test "huge pages are limited by size" {
 	has_controller hugetlb || skip "the host has no hugetlb controller"
 	create_with_resources '{hugepageLimits: [{pageSize: "2MB", limit: 4194304}]}'
@@ -119,6 +130,7 @@ has_controller() {
 	assert_limit hugetlb.2MB.rsvd.limit_in_bytes 4194304 hugetlb.2MB.rsvd.max 4194304
 }
 
+# bats test_tags=vm
 @test "unified writes v2 files, wins over the converted fields, and can be updated" {
 	require_cgroup_v2
 	create_with_resources '{pids: {limit: 10}, unified: {"pids.max": "77", "memory.high": "50331648", "memory.oom.group": "1"}}'
@@ -127,6 +139,7 @@ has_controller() {
 	assert_cgroup pids.max 77 memory.high max cpu.max "5000 50000"
 }
 
+# bats test_tags=vm
 @test "a unified key that the host has no file for is refused" {
 	configure '.linux.resources.unified = {"memory.nonsense": "1"}'
 	assert_refused_about 'memory.nonsense|unified'
@@ -141,20 +154,22 @@ refuse_each() {
 	done
 }
 
+# bats test_tags=vm
 @test "values that the kernel rejects are named" {
 	refuse_each 'cpus:{cpu: {cpus: "4000"}}' 'quota|cpu.max:{cpu: {quota: 5}}' \
 		'swap|memsw:{memory: {limit: 67108864, swap: 33554432}}'
 }
 
-# bats test_tags=unlike-runc
-@test "a limit on a device, interface or page size that the host lacks is an error" {
+# bats test_tags=vm,unlike-runc
+@test "a limit on something that the host lacks is an error" {
 	refuse_each 'rdma:{rdma: {nosuch0: {hcaHandles: 1, hcaObjects: 1}}}' \
 		'huge:{hugepageLimits: [{pageSize: "3MB", limit: 0}]}' \
+		'leaf:{blockIO: {leafWeight: 100}}' \
 		'weight:{blockIO: {weightDevice: [{major: 60, minor: 0, weight: 100}]}}' \
 		'network|net_prio:{network: {priorities: [{name: "nosuch0", priority: 1}]}}'
 }
 
-# bats test_tags=unlike-runc
+# bats test_tags=vm,unlike-runc
 @test "a limit that cgroup v2 has no means for is an error" {
 	require_cgroup_v2
 	refuse_each 'realtime:{cpu: {realtimeRuntime: 1000, realtimePeriod: 100000}}' 'network|net_cls:{network: {classID: 7}}'

@@ -14,7 +14,6 @@ start_reporter() {
 	wait_for file_has "$OUT" ready
 }
 
-# bats test_tags=vm
 @test "kill sends SIGTERM by default" {
 	start_reporter
 	runtime kill "$ID"

@@ -104,7 +104,6 @@ LIST_DESCRIPTORS='exec ls /proc/self/fd'
 	assert_prints unset 0 1 2 3
 }
 
-# bats test_tags=vm
 @test "--pidfd-socket receives a pidfd of init" {
 	start_peer pidfd
 	create_container --pidfd-socket "$WORK/pidfd.sock"

@@ -4,8 +4,6 @@
 
 load helpers
 
-# bats file_tags=vm
-
 setup() {
 	setup_bundle
 	configure '.linux.resources += {memory: {limit: 67108864, swap: 134217728}, pids: {limit: 50},
@@ -13,6 +11,7 @@ setup() {
 	start_container
 }
 
+# bats test_tags=vm
 @test "each flag changes its limit" {
 	runtime update --memory 32M --memory-swap 48m --pids-limit 60 --cpu-share 1024 \
 		--cpu-quota 30000 --cpu-period 60000 --cpu-burst 2000 --cpuset-cpus 0 --cpuset-mems 0 "$ID"
@@ -27,8 +26,9 @@ setup() {
 	assert_cgroup cpu.idle 1
 }
 
+# bats test_tags=vm
 @test "JSON from stdin or a file changes only what it names, and Docker's zeros nothing" {
-	runtime update --resources - "$ID" <<<'{"pids": {"limit": 70}, "memory": {"limit": 0, "reservation": 0, "kernel": 0},
+	runtime update --resources - "$ID" <<<'{"pids": {"limit": 70}, "memory": {"reservation": 0, "kernel": 0},
 		"cpu": {"shares": 0, "quota": 0, "period": 0}, "blockIO": {"weight": 0}}'
 	assert_cgroup pids.max 70
 	assert_limit memory.limit_in_bytes 67108864 memory.max 67108864
@@ -39,6 +39,14 @@ setup() {
 	assert_cgroup cpuset.cpus 0 pids.max 70
 }
 
+# bats test_tags=vm,unlike-runc
+@test "a memory limit of 0 leaves the limit and the swap as they are" {
+	runtime update --resources - "$ID" <<<'{"memory": {"limit": 0}}'
+	assert_limit memory.limit_in_bytes 67108864 memory.max 67108864
+	assert_limit memory.memsw.limit_in_bytes 134217728 memory.swap.max 67108864
+}
+
+# bats test_tags=vm
 @test "the quota and the period can each change alone" {
 	runtime update --cpu-quota 70000 "$ID"
 	assert_limit cpu.cfs_period_us 200000 cpu.max "70000 200000"
@@ -46,6 +54,7 @@ setup() {
 	assert_limit cpu.cfs_quota_us 70000 cpu.max "70000 300000"
 }
 
+# bats test_tags=vm
 @test "memory and swap can rise above, and fall below, the old pair" {
 	runtime update --memory 1G --memory-swap 2GiB "$ID"
 	assert_limit memory.memsw.limit_in_bytes 2147483648 memory.swap.max 1073741824
@@ -54,6 +63,7 @@ setup() {
 	assert_limit memory.memsw.limit_in_bytes 16777216 memory.swap.max 0
 }
 
+# bats test_tags=vm
 @test "-1 lifts a limit" {
 	runtime update --memory -1 --cpu-quota -1 --pids-limit -1 "$ID"
 	assert_limit memory.limit_in_bytes "$V1_UNLIMITED" memory.max max
@@ -62,6 +72,7 @@ setup() {
 	assert_cgroup pids.max max
 }
 
+# bats test_tags=vm
 @test "shares map onto the whole range of weights" {
 	for pair in 2:1 512:59 262144:10000; do
 		runtime update --cpu-share "${pair%:*}" "$ID"
@@ -80,6 +91,7 @@ setup() {
 	assert_cgroup cpu.rt_period_us 400000 cpu.rt_runtime_us 0
 }
 
+# bats test_tags=vm
 @test "checkBeforeUpdate refuses a limit below what is in use" {
 	inside 'head -c 900000 /dev/zero >/dev/ballast'
 	run runtime update -r - "$ID" <<<'{"memory": {"limit": 524288, "swap": 524288, "checkBeforeUpdate": true}}'
