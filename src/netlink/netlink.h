@@ -38,7 +38,8 @@ union request {
 struct nlmsghdr *request_start(union request *request, uint16_t type, uint16_t flags,
                                const void *body, size_t size);
 
-typedef LIST(const struct nlmsghdr *) reply_list;
+/* Each is a struct nlmsghdr. */
+typedef LIST(const void *) reply_list;
 
 /* Sends a request and collects the replies. A dump is a consistent one. */
 MUST_USE int netlink_query(struct netlink *netlink, struct nlmsghdr *request, struct arena *arena,

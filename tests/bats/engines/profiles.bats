@@ -7,6 +7,7 @@ load ../profiles
 
 # The tests need different engines, so each starts its own.
 setup() {
+	# shellcheck disable=SC2034 # client reads it
 	NAME=box
 }
 
