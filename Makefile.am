@@ -4,7 +4,8 @@ AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(HARDENING_CFLAGS) -ffunction-sections
 LINKER_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections
 AM_LDFLAGS = -pie $(LINKER_HARDENING)
 
-noinst_LIBRARIES = libbase.a
+bin_PROGRAMS = agentbox
+noinst_LIBRARIES = libbase.a libcontainer.a
 pkglibexec_PROGRAMS =
 EXTRA_DIST = autogen.sh LICENSE
 CLEANFILES =
@@ -18,10 +19,99 @@ libbase_a_SOURCES = \
 	src/base/log.c src/base/log.h \
 	src/base/macro.h \
 	src/base/memory.c src/base/memory.h \
+	src/base/passwd.c src/base/passwd.h \
+	src/base/privilege.c src/base/privilege.h \
 	src/base/procfs.c src/base/procfs.h \
 	src/base/socket.c src/base/socket.h \
 	src/base/spawn.c src/base/spawn.h \
 	src/base/text.c src/base/text.h
+
+libcontainer_a_SOURCES = \
+	oci/config.c oci/config.h \
+	oci/idmap.c oci/idmap.h \
+	oci/linux.c oci/linux.h \
+	oci/mount.c oci/mount.h \
+	oci/process.c oci/process.h \
+	oci/resources.c oci/resources.h \
+	oci/schema.c oci/schema.h \
+	oci/seccomp.c oci/seccomp.h \
+	oci/state.c oci/state.h \
+	src/cgroup/cgroup.c src/cgroup/cgroup.h \
+	src/cgroup/create.c \
+	src/cgroup/destroy.c \
+	src/cgroup/devices.c src/cgroup/devices.h \
+	src/cgroup/devices_bpf.c \
+	src/cgroup/members.c src/cgroup/members.h \
+	src/cgroup/settings.c src/cgroup/settings.h \
+	src/cgroup/systemd.c src/cgroup/systemd.h \
+	src/container/channel.c src/container/channel.h \
+	src/container/container.h \
+	src/container/control.c \
+	src/container/copy_up.c \
+	src/container/create.c \
+	src/container/credentials.c src/container/credentials.h \
+	src/container/delete.c src/container/delete.h \
+	src/container/devices.c src/container/devices.h \
+	src/container/environment.c src/container/environment.h \
+	src/container/exec.c \
+	src/container/hooks.c src/container/hooks.h \
+	src/container/init.c src/container/init.h \
+	src/container/label.c src/container/label.h \
+	src/container/launch.c src/container/launch.h \
+	src/container/limits.c src/container/limits.h \
+	src/container/masks.c src/container/masks.h \
+	src/container/mounts.c src/container/mounts.h \
+	src/container/mounts_cgroup.c \
+	src/container/namespaces.c src/container/namespaces.h \
+	src/container/notify.c src/container/notify.h \
+	src/container/plan.c \
+	src/container/rdt.c src/container/rdt.h \
+	src/container/record.c src/container/record.h \
+	src/container/rootfs.c src/container/rootfs.h \
+	src/container/scheduling.c src/container/scheduling.h \
+	src/container/seal.c src/container/seal.h \
+	src/container/sources.c src/container/sources.h \
+	src/container/start.c \
+	src/container/status.c src/container/status.h \
+	src/container/terminal.c src/container/terminal.h \
+	src/container/tree.c src/container/tree.h \
+	src/container/userns.c src/container/userns.h \
+	src/container/workload.c src/container/workload.h \
+	src/seccomp/cache.c \
+	src/seccomp/compile.c \
+	src/seccomp/filter.h \
+	src/seccomp/flatten.c src/seccomp/flatten.h \
+	src/seccomp/load.c
+
+agentbox_SOURCES = \
+	src/cli/checkpoint.c \
+	src/cli/create.c src/cli/create.h \
+	src/cli/delete.c \
+	src/cli/exec.c \
+	src/cli/features.c \
+	src/cli/flags.c src/cli/flags.h \
+	src/cli/foreground.c src/cli/foreground.h \
+	src/cli/handover.c src/cli/handover.h \
+	src/cli/kill.c \
+	src/cli/list.c \
+	src/cli/main.c \
+	src/cli/pause.c \
+	src/cli/ps.c \
+	src/cli/relay.c src/cli/relay.h \
+	src/cli/run.c \
+	src/cli/spec.c \
+	src/cli/start.c \
+	src/cli/state.c src/cli/state.h \
+	src/cli/update.c \
+	src/cli/verb.h
+agentbox_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
+agentbox_LDADD = libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
+
+BUILT_SOURCES = default-profile.inc
+CLEANFILES += default-profile.inc
+default-profile.inc: $(srcdir)/seccomp-profiles/default.json
+	$(AM_V_GEN)tr -d ' \t\n' <$(srcdir)/seccomp-profiles/default.json | od -An -v -td1 | \
+		sed 's/[0-9][0-9]*/&,/g' >$@
 
 include hooks/local.am
 include seccomp-profiles/local.am

@@ -1,9 +1,11 @@
 #include "base/fd.h"
 
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -171,4 +173,11 @@ void dir_close(DIR **stream)
 {
 	if (*stream)
 		closedir(*stream);
+}
+
+bool fd_is_anonymous_pipe(int fd)
+{
+	struct statfs info;
+
+	return fstatfs(fd, &info) == 0 && info.f_type == PIPEFS_MAGIC;
 }

@@ -26,6 +26,9 @@ static inline int fd_take(int *fd)
 /* Closes every descriptor from `first` up, except those listed. Negative entries are ignored. */
 MUST_USE int fd_close_others(int first, const int *keep, size_t count);
 
+/* A pipe, and not a FIFO, which is a file. */
+bool fd_is_anonymous_pipe(int fd);
+
 MUST_USE int fd_write_all(int fd, const void *data, size_t size);
 
 /* Waits for `events`. Returns 0 on a time-out; a negative `timeout_ms` never times out. */

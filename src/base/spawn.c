@@ -57,6 +57,10 @@ static int become(const struct command *command, int input, int output, pid_t pa
 		fds[3 + i] = command->fds[i];
 	TRY(arrange_fds(fds, 3 + (int)command->fd_count));
 	signals_reset();
+	if (command->directory && chdir(command->directory) < 0)
+		return fail_errno("enter %s", command->directory);
+	if (command->before_exec)
+		TRY(command->before_exec(command->context));
 	execvpe(command->path, (char *const *)command->argv,
 	        (char *const *)(command->envp ? command->envp : empty));
 	return fail_errno("execute %s", command->path);
@@ -96,10 +100,9 @@ static int wait_for(pid_t pid, unsigned timeout_s, int *status)
 }
 
 /* Returns the program's exit code, with the end of its output as the error text. */
-static int run(const struct command *command)
+static int run(const struct command *command, int output)
 {
 	autoclose int input = memory_file(command->input ? command->input : "");
-	autoclose int output = memory_file("");
 	const pid_t parent = getpid();
 	char shown[OUTPUT_SHOWN];
 	ssize_t length;
@@ -128,23 +131,35 @@ static int run(const struct command *command)
 	return exit_code_of(status);
 }
 
+int spawn_and_read(struct arena *arena, const struct command *command, struct buffer *out)
+{
+	autoclose int output = memory_file("");
+	const int code = run(command, output);
+
+	if (code != 0 || !out)
+		return code > 0 ? fail_within(-EIO, "exit status %d", code) : code;
+	lseek(output, 0, SEEK_SET);
+	return fd_read_all(arena, output, SIZE_MAX, out);
+}
+
 int spawn_and_wait(const struct command *command)
 {
-	const int code = run(command);
-
-	return code > 0 ? fail_within(-EIO, "exit status %d", code) : code;
+	return spawn_and_read(NULL, command, NULL);
 }
 
 int spawn_helper(const char *const *argv, const int *fds, size_t fd_count)
 {
 	autofree char *path = xasprintf("%s/%s", PKGLIBEXECDIR, argv[0]);
-	const int code = run(&(struct command){
-		.path = path,
-		.argv = argv,
-		.envp = (const char *const *)environ,
-		.fds = fds,
-		.fd_count = fd_count,
-	});
+	autoclose int output = memory_file("");
+	const int code = run(
+		&(struct command){
+			.path = path,
+			.argv = argv,
+			.envp = (const char *const *)environ,
+			.fds = fds,
+			.fd_count = fd_count,
+		},
+		output);
 
 	if (code > 0 && !*error_text())
 		return fail(EIO, "%s: exit status %d", path, code);

@@ -1,9 +1,7 @@
 /* Runs another program to its end: a hook, or one of agentbox's helpers. */
 #pragma once
 
-#include <stddef.h>
-
-#include "base/macro.h"
+#include "base/fd.h"
 
 struct command {
 	const char *path; /* searched for in PATH if it has no slash */
@@ -13,6 +11,9 @@ struct command {
 	unsigned timeout_s; /* 0 for none */
 	const int *fds;     /* become descriptors 3 and up; it inherits no others */
 	size_t fd_count;
+	const char *directory;                   /* to run in, or NULL */
+	int (*before_exec)(const void *context); /* a last step in the child, or NULL */
+	const void *context;
 };
 
 /*
@@ -20,6 +21,9 @@ struct command {
  * is killed if the caller dies.
  */
 MUST_USE int spawn_and_wait(const struct command *command);
+
+/* The same, and keeps what it printed. */
+MUST_USE int spawn_and_read(struct arena *arena, const struct command *command, struct buffer *out);
 
 /* The same for one of agentbox's own helpers, named by argv[0]. What it prints is the error. */
 MUST_USE int spawn_helper(const char *const *argv, const int *fds, size_t fd_count);

@@ -48,5 +48,9 @@ struct name {
 	int64_t value;
 };
 
+/* clang-format off */
+#define NAMED(constant) { #constant, constant }
+/* clang-format on */
+
 const struct name *name_find(const struct name *table, const char *name);
 const char *name_of(const struct name *table, int64_t value);

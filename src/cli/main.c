@@ -1,0 +1,191 @@
+/* Global flags, and the choice of verb. */
+#include <seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/privilege.h"
+#include "cli/flags.h"
+#include "container/seal.h"
+
+static const struct verb *const verbs[] = {
+	&verb_checkpoint, &verb_create, &verb_delete, &verb_exec,    &verb_features, &verb_kill,
+	&verb_list,       &verb_pause,  &verb_ps,     &verb_restore, &verb_resume,   &verb_run,
+	&verb_spec,       &verb_start,  &verb_state,  &verb_update,
+};
+
+struct globals {
+	const char *log, *log_format, *root, *rootless, *cgroup_manager;
+	bool debug, systemd_cgroup, version;
+};
+
+static const struct flag global_flags[] = {
+	FLAG("root", 0, struct globals, root, "DIR", "keep containers' state in DIR"),
+	FLAG("log", 0, struct globals, log, "FILE", "append messages to FILE"),
+	FLAG("log-format", 0, struct globals, log_format, "FORMAT", "text (the default) or json"),
+	FLAG("debug", 0, struct globals, debug, NULL, "log more"),
+	FLAG("systemd-cgroup", 0, struct globals, systemd_cgroup, NULL,
+	     "have systemd make the cgroup, from \"slice:prefix:name\""),
+	FLAG("cgroup-manager", 0, struct globals, cgroup_manager, "NAME",
+	     "cgroupfs (the default), systemd or disabled"),
+	FLAG("rootless", 0, struct globals, rootless, "WHEN",
+	     "do without a cgroup that cannot be made: true, false or auto"),
+	FLAG("version", 'v', struct globals, version, NULL, "show the version"),
+	{ NULL },
+};
+
+static int print_help(const struct verb *verb)
+{
+	if (verb) {
+		printf("Usage: agentbox [GLOBAL OPTIONS] %s [OPTIONS] %s\n\n%s.\n\nOptions:\n",
+		       verb->name, verb->operands, verb->summary);
+		flags_print(verb->flags);
+		return 0;
+	}
+	printf("Usage: agentbox [GLOBAL OPTIONS] COMMAND [OPTIONS] [ARGUMENTS]\n\n"
+	       "An OCI container runtime for code that nobody has read.\n\nCommands:\n");
+	FOREACH_IN_TABLE (each, verbs)
+		printf("  %-12s %s\n", (*each)->name, (*each)->summary);
+	printf("\nGlobal options:\n");
+	flags_print(global_flags);
+	return 0;
+}
+
+static int print_version(void)
+{
+	const struct scmp_version *library = seccomp_version();
+
+	printf("agentbox version " PACKAGE_VERSION "\nspec: " OCI_VERSION
+	       "\nlibseccomp: %u.%u.%u\n",
+	       library->major, library->minor, library->micro);
+	return 0;
+}
+
+static int choose(const char *flag, const char *text, const struct name *choices, int otherwise)
+{
+	const struct name *choice = text ? name_find(choices, text) : NULL;
+
+	if (text && !choice)
+		return fail(EINVAL, "--%s: invalid value \"%s\"", flag, text);
+	return choice ? (int)choice->value : otherwise;
+}
+
+static int apply_globals(const struct globals *globals, struct invocation *call)
+{
+	enum {
+		AUTO = 2
+	};
+	static const struct name formats[] = {
+		{ "text", LOG_FORMAT_TEXT },
+		{ "json", LOG_FORMAT_JSON },
+		{ NULL },
+	};
+	static const struct name managers[] = {
+		{ "cgroupfs", CGROUP_MANAGER_FS },
+		{ "systemd", CGROUP_MANAGER_SYSTEMD },
+		{ "disabled", CGROUP_MANAGER_DISABLED },
+		{ NULL },
+	};
+	static const struct name whens[] = {
+		{ "true", true }, { "false", false }, { "auto", AUTO }, { NULL }
+	};
+	int choice;
+
+	TRY(choice = choose("log-format", globals->log_format, formats, LOG_FORMAT_TEXT));
+	TRY(log_open(globals->log, (enum log_format)choice, globals->debug));
+	TRY(choice = choose("cgroup-manager", globals->cgroup_manager, managers,
+	                    globals->systemd_cgroup ? CGROUP_MANAGER_SYSTEMD : CGROUP_MANAGER_FS));
+	call->cgroup_manager = (enum cgroup_manager)choice;
+	TRY(choice = choose("rootless", globals->rootless, whens, AUTO));
+	call->rootless_cgroups = choice == AUTO ? is_rootless() : choice;
+	if (is_set(globals->root))
+		call->root = globals->root;
+	else if (user_runtime_directory())
+		call->root = arena_printf(call->arena, "%s/agentbox", user_runtime_directory());
+	else
+		call->root = "/run/agentbox";
+	return 0;
+}
+
+static int find_verb(const char *name, const struct verb **out)
+{
+	FOREACH_IN_TABLE (verb, verbs) {
+		*out = *verb;
+		if (streq((*verb)->name, name))
+			return 0;
+	}
+	*out = NULL;
+	return fail(EINVAL, "unknown command \"%s\" (see --help)", name);
+}
+
+static int run_verb(const struct verb *verb, struct invocation *call, string_list words)
+{
+	void *flags = arena_alloc(call->arena, 1, verb->flags_size);
+	const int parsed = flags_parse(call->arena, verb->flags, words,
+	                               verb->max_operands == ANY_NUMBER, flags, &call->operands);
+
+	if (parsed < 0)
+		return fail_within(parsed, "%s", verb->name);
+	if (parsed == FLAGS_WANT_HELP)
+		return print_help(verb);
+	if (call->operands.count < verb->min_operands || call->operands.count > verb->max_operands)
+		return fail(EINVAL, "wrong number of arguments; usage: agentbox %s [OPTIONS] %s",
+		            verb->name, verb->operands);
+	call->flags = flags;
+	log_debug("%s %s", verb->name, call->operands.count > 0 ? call->operands.items[0] : "");
+	return verb->run(call);
+}
+
+static int dispatch(struct arena *arena, string_list argv, const struct verb **verb)
+{
+	struct invocation call = { .arena = arena };
+	struct globals globals = { 0 };
+	string_list words;
+	int parsed;
+
+	TRY(parsed = flags_parse(arena, global_flags, argv, true, &globals, &words));
+	if (globals.version)
+		return print_version();
+	if (parsed == FLAGS_WANT_HELP || words.count == 0)
+		return print_help(NULL);
+	TRY(apply_globals(&globals, &call));
+	if (streq(words.items[0], "help") || streq(words.items[0], "h")) {
+		if (words.count > 1)
+			TRY(find_verb(words.items[1], verb));
+		return print_help(*verb);
+	}
+	TRY(find_verb(words.items[0], verb));
+	if (!(*verb)->run)
+		return fail(ENOTSUP, "%s is not supported", (*verb)->name);
+	if ((*verb)->enters_container)
+		TRY(seal_executable((char *const *)argv.items));
+	return run_verb(*verb, &call, words);
+}
+
+/* A closed one would be taken by the next file to be opened, and passed to the container. */
+static int open_standard_streams(void)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return fail_errno("open /dev/null");
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	autoarena struct arena arena = { 0 };
+	const struct verb *verb = NULL;
+	int result = open_standard_streams();
+
+	(void)signal(SIGCHLD, SIG_DFL); /* if the caller ignores it, no exit status would be kept */
+	if (result == 0)
+		result =
+			dispatch(&arena, (string_list){ (const char **)argv, (size_t)argc }, &verb);
+	if (result >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		result = fail_errno("write to standard output");
+	if (result >= 0)
+		return result;
+	log_failure();
+	return verb && verb->failure_status ? verb->failure_status : EXIT_FAILURE;
+}

@@ -1,0 +1,25 @@
+/* The processes in a cgroup and below it: listing, freezing and signalling them. */
+#pragma once
+
+#include "cgroup/cgroup.h"
+
+typedef LIST(pid_t) pid_list;
+
+/* The hierarchy that these functions use, or NULL if the container has no cgroup. */
+struct hierarchy *cgroup_tracker(const struct cgroup *cgroup);
+
+MUST_USE int cgroup_list(struct arena *arena, const struct cgroup *cgroup, pid_list *out);
+
+bool cgroup_is_frozen(const struct cgroup *cgroup);
+
+/* Returns once every process has stopped, or may run again. */
+MUST_USE int cgroup_freeze(const struct cgroup *cgroup, bool frozen);
+
+/* Signals every process. SIGKILL also thaws the cgroup, so that they can die. */
+MUST_USE int cgroup_signal(const struct cgroup *cgroup, int signal);
+
+/* For the waits that cgroups give nothing to sleep on. Each is longer; false after some 10 s. */
+struct backoff {
+	unsigned waited_us;
+};
+bool backoff_wait(struct backoff *backoff);

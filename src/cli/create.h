@@ -1,0 +1,29 @@
+/* What run shares with create and start. */
+#pragma once
+
+#include "cli/handover.h"
+
+struct create_flags {
+	struct handover_flags handover;
+	const char *bundle, *config;
+	bool no_pivot, no_new_keyring, no_subreaper;
+	bool detach, keep; /* only for run */
+};
+
+#define CREATE_FLAGS                                                                               \
+	FLAG("bundle", 'b', struct create_flags, bundle, "DIR",                                    \
+	     "the bundle; the default is the current directory"),                                  \
+		FLAG("config", 'f', struct create_flags, config, "FILE",                           \
+	             "read FILE in place of the bundle's config.json"),                            \
+		HANDOVER_FLAGS(struct create_flags),                                               \
+		FLAG("no-pivot", 0, struct create_flags, no_pivot, NULL,                           \
+	             "do without pivot_root, for a root on a ramdisk"),                            \
+		FLAG("no-new-keyring", 0, struct create_flags, no_new_keyring, NULL,               \
+	             "share the caller's session keyring")
+
+/* Turns the flags and the environment into options, and plans the container with them. */
+MUST_USE int plan_from_flags(const struct invocation *call, bool detached,
+                             struct container *container, struct create_options *options);
+
+/* Starts a container that the caller will not stay with, and passes on its readiness. */
+MUST_USE int start_detached(struct container *container);

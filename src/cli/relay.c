@@ -1,0 +1,196 @@
+#include "cli/relay.h"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "container/devices.h"
+
+enum {
+	BUFFER_SIZE = 64 << 10,
+	MAX_DRAINED = 64 /* buffers; more than any pipe holds */
+};
+
+void relay_init(struct relay *relay)
+{
+	*relay = (struct relay){ .process_ends = { -1, -1, -1 },
+		                 .terminal = -1,
+		                 .host_terminal = -1 };
+	FOREACH_IN_TABLE (stream, relay->streams)
+		stream->from = stream->to = -1;
+}
+
+static int add_pipe(struct relay *relay, int fd)
+{
+	struct stream *stream = &relay->streams[fd];
+	const bool is_input = fd == STDIN_FILENO;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno("create a pipe");
+	stream->from = is_input ? fd : ends[0];
+	stream->to = is_input ? ends[1] : fd;
+	stream->own = is_input ? &stream->to : &stream->from;
+	relay->process_ends[fd] = ends[!is_input];
+	return fcntl(*stream->own, F_SETFL, O_NONBLOCK) < 0 ? fail_errno("set up a pipe") : 0;
+}
+
+static int prepare_pipes(struct relay *relay, struct process_options *options)
+{
+	struct stat info[RELAY_STREAMS];
+
+	for (int fd = 0; fd < RELAY_STREAMS; fd++) {
+		if (fstat(fd, &info[fd]) < 0)
+			return fail_errno("examine descriptor %d", fd);
+		/* These lead to nothing on the host but their other end. */
+		if (S_ISSOCK(info[fd].st_mode) || device_is_null(fd) || fd_is_anonymous_pipe(fd))
+			continue;
+		/* One pipe for both keeps their order. */
+		if (fd == STDERR_FILENO && info[1].st_dev == info[2].st_dev &&
+		    info[1].st_ino == info[2].st_ino) {
+			options->stdio[fd] = options->stdio[STDOUT_FILENO];
+			continue;
+		}
+		TRY(add_pipe(relay, fd));
+		options->stdio[fd] = relay->process_ends[fd];
+	}
+	return 0;
+}
+
+static bool host_size(struct winsize *size)
+{
+	for (int fd = 0; fd < RELAY_STREAMS; fd++)
+		if (ioctl(fd, TIOCGWINSZ, size) == 0)
+			return size->ws_row > 0;
+	return false;
+}
+
+int relay_prepare(struct relay *relay, struct oci_process *process, struct process_options *options)
+{
+	struct winsize size;
+
+	if (!process->terminal)
+		return prepare_pipes(relay, options);
+	if (host_size(&size))
+		process->console_size = (struct oci_console_size){ size.ws_row, size.ws_col };
+	return 0;
+}
+
+int relay_begin(struct relay *relay, int terminal)
+{
+	struct termios raw;
+
+	FOREACH_IN_TABLE (end, relay->process_ends)
+		fd_close(end);
+	if (terminal < 0)
+		return 0;
+	relay->terminal = terminal;
+	relay->streams[STDIN_FILENO] = (struct stream){ STDIN_FILENO, terminal };
+	relay->streams[STDOUT_FILENO] = (struct stream){ terminal, STDOUT_FILENO };
+	if (fcntl(terminal, F_SETFL, O_NONBLOCK) < 0)
+		return fail_errno("set up the terminal");
+	if (tcgetattr(STDIN_FILENO, &relay->host_settings) < 0)
+		return 0;
+	/* The container's terminal does the editing and makes the signals. */
+	raw = relay->host_settings;
+	cfmakeraw(&raw);
+	relay->host_terminal = STDIN_FILENO;
+	return tcsetattr(STDIN_FILENO, TCSANOW, &raw) < 0 ? fail_errno("set up your terminal") : 0;
+}
+
+void relay_resize(const struct relay *relay)
+{
+	struct winsize size;
+
+	if (relay->terminal >= 0 && host_size(&size))
+		ioctl(relay->terminal, TIOCSWINSZ, &size);
+}
+
+static void finish(struct stream *stream)
+{
+	if (stream->own)
+		close(*stream->own);
+	free(stream->buffer);
+	*stream = (struct stream){ .from = -1, .to = -1 };
+}
+
+/* Returns whether there is now something to write. */
+static bool fill(const struct relay *relay, struct stream *stream)
+{
+	ssize_t got;
+
+	if (!stream->buffer)
+		stream->buffer = allocated(malloc(BUFFER_SIZE));
+	got = read(stream->from, stream->buffer, BUFFER_SIZE);
+	if (got < 0 && (errno == EAGAIN || errno == EINTR))
+		return false;
+	stream->start = 0;
+	stream->end = got > 0 ? (size_t)got : 0;
+	if (got > 0)
+		return true;
+	/* A terminal has no end but the character that stands for one. */
+	if (stream->to == relay->terminal)
+		(void)!write(stream->to, &(char){ CEOF }, 1);
+	finish(stream);
+	return false;
+}
+
+static void flush(struct stream *stream)
+{
+	const ssize_t put =
+		write(stream->to, stream->buffer + stream->start, stream->end - stream->start);
+
+	if (put >= 0)
+		stream->start += (size_t)put;
+	else if (errno != EAGAIN && errno != EINTR)
+		finish(stream);
+}
+
+void relay_watch(const struct relay *relay, struct pollfd *watched)
+{
+	FOREACH_IN_TABLE (stream, relay->streams)
+		*watched++ = stream->start < stream->end ? (struct pollfd){ stream->to, POLLOUT }
+		                                         : (struct pollfd){ stream->from, POLLIN };
+}
+
+void relay_advance(struct relay *relay, const struct pollfd *watched)
+{
+	FOREACH_IN_TABLE (stream, relay->streams) {
+		const short events = (watched++)->revents;
+
+		if (stream->start == stream->end) {
+			if (events && fill(relay, stream))
+				flush(stream);
+		} else if (events & POLLOUT) {
+			flush(stream);
+		} else if (events) {
+			finish(stream);
+		}
+	}
+}
+
+void relay_drain(struct relay *relay)
+{
+	for (int fd = STDOUT_FILENO; fd < RELAY_STREAMS; fd++) {
+		struct stream *stream = &relay->streams[fd];
+
+		for (int round = 0; stream->from >= 0 && round < MAX_DRAINED; round++) {
+			if ((stream->start == stream->end && !fill(relay, stream)) ||
+			    fd_write_all(stream->to, stream->buffer + stream->start,
+			                 stream->end - stream->start) < 0)
+				break;
+			stream->start = stream->end;
+		}
+	}
+}
+
+void relay_close(struct relay *relay)
+{
+	if (relay->host_terminal >= 0)
+		tcsetattr(fd_take(&relay->host_terminal), TCSADRAIN, &relay->host_settings);
+	FOREACH_IN_TABLE (stream, relay->streams)
+		finish(stream);
+	FOREACH_IN_TABLE (end, relay->process_ends)
+		fd_close(end);
+	fd_close(&relay->terminal);
+}

@@ -1,0 +1,47 @@
+/*
+ * The standard streams of a process in the foreground. It is given pipes or a terminal of its own,
+ * never the caller's files or terminal, and the runtime copies between the two.
+ */
+#pragma once
+
+#include <poll.h>
+#include <termios.h>
+
+#include "container/container.h"
+
+enum {
+	RELAY_STREAMS = 3
+};
+
+struct relay {
+	struct stream {
+		int from, to; /* negative when there is nothing (more) to copy */
+		int *own;     /* whichever of the two is ours to close, or NULL */
+		char *buffer;
+		size_t start, end;
+	} streams[RELAY_STREAMS];
+	int process_ends[RELAY_STREAMS];
+	int terminal, host_terminal;
+	struct termios host_settings;
+};
+
+void relay_init(struct relay *relay);
+
+/* Before the process exists. Sets `options->stdio`, or gives `process` the terminal's size. */
+MUST_USE int relay_prepare(struct relay *relay, struct oci_process *process,
+                           struct process_options *options);
+
+/* Once it exists. Takes the terminal's master side, unless that is negative. */
+MUST_USE int relay_begin(struct relay *relay, int terminal);
+
+/* Fills in RELAY_STREAMS entries, and acts on them after a poll. */
+void relay_watch(const struct relay *relay, struct pollfd *watched);
+void relay_advance(struct relay *relay, const struct pollfd *watched);
+
+void relay_resize(const struct relay *relay);
+
+/* After the process has exited: writes out what it left, and waits for nothing that outlives it. */
+void relay_drain(struct relay *relay);
+
+/* Also restores the caller's terminal. */
+void relay_close(struct relay *relay);

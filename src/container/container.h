@@ -1,0 +1,114 @@
+/*
+ * The container library: the lifecycle of the OCI runtime spec, as functions. The command line is
+ * one caller. All that outlasts a call is in the container's directory under the state root.
+ */
+#pragma once
+
+#include "cgroup/cgroup.h"
+#include "oci/config.h"
+#include "oci/state.h"
+
+/* What state.json holds. */
+struct record {
+	uint32_t format;
+	const char *oci_version, *bundle, *rootfs, *created;
+	uint32_t owner;
+	/* A pid names this process only together with the other two. It is 0 during create. */
+	int32_t pid;
+	uint64_t start_time, pidfd_inode;
+	struct cgroup cgroup;
+	string_list resctrl_groups; /* made for this container, outermost first */
+	const char *notify_socket;  /* where its readiness is reported, or NULL */
+	bool own_pid_namespace;     /* so the end of its init is the end of every process */
+	bool own_keyring;
+	/* Whether start and delete need the config, which most containers spare them reading. */
+	bool start_reads_config, delete_reads_config;
+};
+
+struct container {
+	struct arena arena;
+	const char *id, *directory;
+	int root, dir; /* the state root, and `directory` in it */
+	int proc;      /* a trusted procfs, once container_proc() has opened it */
+	int pidfd;     /* of its init, once container_status() has found that alive */
+	int channel;   /* to an init that this process has created and will start */
+	struct record record;
+	const struct oci_config *config; /* once container_load_config() has read it */
+};
+
+/* How a new process, the container's first or a later one, is handed over. */
+struct process_options {
+	const char *console_socket, *pidfd_socket, *pid_file; /* each may be NULL */
+	int stdio[3];                                         /* a negative one is inherited */
+	unsigned extra_fds; /* how many descriptors after those it inherits too */
+};
+
+struct process_handle {
+	pid_t pid;    /* a child of the caller */
+	int terminal; /* the master side, unless there is none or it went to the console socket */
+};
+
+struct create_options {
+	struct process_options process;
+	const char *bundle;
+	const char *config_path; /* NULL for config.json in the bundle */
+	enum cgroup_manager cgroup_manager;
+	bool rootless_cgroups; /* do without a cgroup that is not ours to make, if no limit needs it
+	                        */
+	bool no_pivot, no_new_keyring;
+	bool caller_starts; /* this process calls container_start(), so no other has to reach init
+	                     */
+	string_list extra_env;
+	const char *notify_socket;
+};
+
+/* Every container, opened or not, starts as CONTAINER_INIT and ends in container_close(). */
+#define CONTAINER_INIT                                                                             \
+	{                                                                                          \
+		.root = -1, .dir = -1, .proc = -1, .pidfd = -1, .channel = -1                      \
+	}
+void container_close(struct container *container);
+#define autocontainer __attribute__((cleanup(container_close)))
+
+bool container_id_is_valid(const char *id);
+
+/* Fails with -ENOENT if there is no such container. */
+MUST_USE int container_open(struct container *container, const char *root, const char *id);
+
+MUST_USE int container_load_config(struct container *container);
+MUST_USE int container_proc(struct container *container);
+
+/* Returns an enum oci_status. */
+MUST_USE int container_status(struct container *container);
+MUST_USE int container_state(struct container *container, struct oci_state *out);
+
+/* Reads and checks a bundle, and changes nothing. The caller can then look at the config. */
+MUST_USE int container_plan(struct container *container, const char *root, const char *id,
+                            const struct create_options *options);
+
+/* Makes the planned container, up to the point of running its program; or leaves nothing. */
+MUST_USE int container_create(struct container *container, const struct create_options *options,
+                              struct process_handle *out);
+
+/* Returns when the program is running and the poststart hooks are done. */
+MUST_USE int container_start(struct container *container);
+
+struct exec_options {
+	struct process_options process;
+	string_list cgroups; /* existing cgroups below the container's: "[CONTROLLER,...:]PATH" */
+	bool ignore_paused;
+};
+
+MUST_USE int container_exec(struct container *container, struct oci_process *process,
+                            const struct exec_options *options, struct process_handle *out);
+
+MUST_USE int container_kill(struct container *container, int signal, bool all);
+MUST_USE int container_set_paused(struct container *container, bool paused);
+MUST_USE int container_update(struct container *container, struct oci_resources *resources,
+                              const struct oci_intel_rdt *rdt);
+
+/* With `force` it kills a running container, and clears what an interrupted verb left. */
+MUST_USE int container_delete(const char *root, const char *id, bool force);
+
+/* Deletes a container that is already open, unless someone else has. */
+MUST_USE int container_destroy(struct container *container);

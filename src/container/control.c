@@ -1,0 +1,82 @@
+/* The verbs that act on a container as it runs: kill, pause, resume and update. */
+#include "container/container.h"
+
+#include <signal.h>
+#include <sys/pidfd.h>
+
+#include "base/error.h"
+#include "cgroup/members.h"
+#include "cgroup/systemd.h"
+#include "container/rdt.h"
+#include "container/status.h"
+
+/* containerd knows these words. */
+static int not_running(const struct container *container)
+{
+	return fail(ESRCH, "%s: container not running", container->id);
+}
+
+int container_kill(struct container *container, int signal, bool all)
+{
+	const struct cgroup *cgroup = &container->record.cgroup;
+	const bool has_cgroup = cgroup->hierarchies.count > 0;
+	const int alive = status_find_init(container);
+
+	TRY(alive);
+	/* With no init left there is nothing more in its PID namespace; the cgroup may be reused.
+	 */
+	if (all && !alive && container->record.own_pid_namespace)
+		return 0;
+	if (has_cgroup && (all || (signal == SIGKILL && !container->record.own_pid_namespace))) {
+		TRY(cgroup_signal(cgroup, signal));
+		if (all && signal != SIGKILL)
+			return 0;
+	} else if (alive && pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0) {
+		return errno == ESRCH ? not_running(container) : fail_errno("signal the container");
+	}
+	if (!alive)
+		return all ? 0 : not_running(container);
+	if (signal != SIGKILL)
+		return 0;
+	/* It may have left its cgroup. And under cgroup v1, a frozen process does not die. */
+	pidfd_send_signal(container->pidfd, SIGKILL, NULL, 0);
+	if (cgroup_is_frozen(cgroup) && cgroup_freeze(cgroup, false) < 0 &&
+	    cgroup_is_frozen(cgroup))
+		return -EBUSY;
+	return 0;
+}
+
+int container_set_paused(struct container *container, bool paused)
+{
+	const int status = status_lock(container);
+
+	TRY(status);
+	if (status == OCI_STOPPED)
+		return not_running(container);
+	if (paused == (status == OCI_PAUSED))
+		return fail(EINVAL, "%s: container %s", container->id,
+		            paused ? "not running: it is already paused" : "not paused");
+	return cgroup_freeze(&container->record.cgroup, paused);
+}
+
+/* Device rules stay as they are: engines send "deny all" with every update, and mean nothing. */
+int container_update(struct container *container, struct oci_resources *resources,
+                     const struct oci_intel_rdt *rdt)
+{
+	const struct cgroup *cgroup = &container->record.cgroup;
+	const int status = status_lock(container);
+	setting_list settings = { 0 };
+
+	TRY(status);
+	if (status == OCI_STOPPED)
+		return not_running(container);
+	oci_resources_upgrade(resources, container->record.oci_version);
+	TRY(settings_from_resources(&container->arena, cgroup, resources, &settings));
+	TRY(settings_write(settings));
+	if (cgroup->unit && settings.count > 0)
+		TRY(systemd_update(cgroup, settings));
+	if (!rdt)
+		return 0;
+	TRY(container_load_config(container));
+	return rdt_update(container, rdt);
+}

@@ -1,0 +1,98 @@
+#include "container/delete.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "container/hooks.h"
+#include "container/rdt.h"
+#include "container/record.h"
+#include "container/status.h"
+
+enum {
+	EXIT_TIMEOUT_MS = 30 * 1000
+};
+
+int delete_processes(struct container *container)
+{
+	int result = status_find_init(container);
+
+	if (result <= 0)
+		return result;
+	result = container_kill(container, SIGKILL, false);
+	if (result < 0 && result != -ESRCH)
+		return result;
+	result = fd_wait(container->pidfd, POLLIN, EXIT_TIMEOUT_MS);
+	if (result == 0)
+		return fail(ETIMEDOUT, "process %d does not die", container->record.pid);
+	return result < 0 ? result : 0;
+}
+
+/* The record goes last, so that a delete that fails or is killed can be repeated. */
+static int dismantle(struct container *container, bool with_parents)
+{
+	/* A create that was killed early has saved no config, and has run no hook either. */
+	if (container->record.delete_reads_config && container_load_config(container) < 0)
+		log_warning("cannot run the poststop hooks: %s", error_text());
+	TRY(cgroup_destroy(&container->record.cgroup, with_parents));
+	TRY(rdt_remove(container));
+	TRY(record_remove(container));
+	return container->config ? hooks_run(container, OCI_POSTSTOP, 0, NULL) : 0;
+}
+
+void delete_after_failure(struct container *container, bool began)
+{
+	autofree char *cause = xasprintf("%s", error_text());
+
+	if ((began ? dismantle(container, true) : record_remove(container)) < 0)
+		log_warning("%s", error_text());
+	error_set(EIO, "%s", cause);
+}
+
+int container_destroy(struct container *container)
+{
+	/* The lock may be held by a verb that is waiting for these processes. */
+	int result = delete_processes(container);
+
+	if (result == 0 && (result = status_lock(container)) == -ENOENT)
+		return 0;
+	TRY(result);
+	TRY(delete_processes(container)); /* those of a create that has finished meanwhile */
+	return dismantle(container, false);
+}
+
+/* For a directory with no usable record. */
+static int remove_remains(struct container *container)
+{
+	int result = record_lock(container);
+
+	if (result < 0)
+		return result == -ENOENT ? 0 : result;
+	result = record_load(container);
+	if (result == 0)
+		return container_destroy(container);
+	if (result != -ENOENT)
+		log_warning("%s", error_text());
+	return record_remove(container);
+}
+
+int container_delete(const char *root, const char *id, bool force)
+{
+	autocontainer struct container container = CONTAINER_INIT;
+	int result = container_open(&container, root, id);
+
+	if (force && result == -ENOENT && container.dir < 0)
+		return 0;
+	if (force && (result == -ENOENT || result == -EINVAL) && container.dir >= 0)
+		return remove_remains(&container);
+	TRY(result);
+	if (force)
+		return container_destroy(&container);
+	TRY(result = status_lock(&container));
+	if (result != OCI_STOPPED && result != OCI_CREATED)
+		return fail(EBUSY, "cannot delete container %s that is not stopped: %s", id,
+		            oci_status_name((enum oci_status)result));
+	TRY(delete_processes(&container));
+	return dismantle(&container, false);
+}

@@ -1,0 +1,10 @@
+/* Taking a container apart. container.h has the verbs; these are for the library's own failures. */
+#pragma once
+
+#include "container/container.h"
+
+/* Kills every process of the container, and waits for its init. */
+MUST_USE int delete_processes(struct container *container);
+
+/* Undoes a create, which `began` to make what the record lists. It keeps the error's text. */
+void delete_after_failure(struct container *container, bool began);

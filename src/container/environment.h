@@ -1,0 +1,11 @@
+/* A process's variables, and the program that its first argument names. */
+#pragma once
+
+#include "oci/process.h"
+
+/* Each name once, with its last value; and HOME from the container's /etc/passwd if it is unset. */
+string_list environment_build(struct arena *arena, int root, const struct oci_process *process);
+
+/* Engines choose the exit status 126 or 127 by the wording of these errors, which is runc's. */
+MUST_USE int environment_find_program(struct arena *arena, string_list env, const char *name,
+                                      const char **out);

@@ -1,0 +1,187 @@
+#include "container/init.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "container/credentials.h"
+#include "container/devices.h"
+#include "container/hooks.h"
+#include "container/label.h"
+#include "container/rootfs.h"
+#include "container/scheduling.h"
+#include "container/terminal.h"
+#include "container/workload.h"
+
+/* Mounts are joined late: until the cgroups are entered, the host's paths are still needed. */
+enum {
+	JOINED_EARLY = ~CLONE_NEWNS
+};
+
+static bool enters_user_namespace(const struct init *init)
+{
+	return (init->launch.container->config->os.new_namespaces | init->joined.types) &
+	       CLONE_NEWUSER;
+}
+
+static bool needs_go_between(const struct init *init)
+{
+	return enters_user_namespace(init) || (init->joined.types & CLONE_NEWPID);
+}
+
+/* Everything up to the PID namespace. `channel` leads to the runtime. */
+static int leave_host(struct launch *launch, int channel)
+{
+	const struct init *init = (const struct init *)launch;
+	const struct oci_linux *os = &launch->container->config->os;
+
+	TRY(workload_prepare_outside(launch));
+	/* Hiding gives the files in /proc to root, so an ordinary user waits until they are
+	 * written. */
+	if (geteuid() == 0)
+		TRY(workload_hide());
+	if (enters_user_namespace(init))
+		TRY(credentials_drop_groups());
+	TRY(namespaces_join(&init->joined, (unsigned)JOINED_EARLY));
+	if (os->new_namespaces & CLONE_NEWUSER) {
+		TRY(namespaces_unshare(CLONE_NEWUSER));
+		TRY(channel_send(channel, STEP_NEED_ID_MAPS, 0, -1));
+		TRY(channel_await_go(channel, NULL));
+	}
+	if (os->new_namespaces & CLONE_NEWTIME)
+		TRY(namespaces_create_time(launch->container->proc, os->time_offsets));
+	return init->joined.types & CLONE_NEWPID ? workload_hide() : 0;
+}
+
+/* The runtime has been making them meanwhile. Only now can it say where systemd put them. */
+static int enter_cgroups(const struct launch *launch)
+{
+	struct container *container = launch->container;
+	struct cgroup *cgroup = &container->record.cgroup;
+	automessage struct message go = { .fd = -1 };
+
+	TRY(channel_await_go(launch->channel, &go));
+	if (cgroup->unit)
+		TRY(cgroup_locate(&container->arena, cgroup, container->proc, 0, go.text));
+	TRY(cgroup_join_v1(cgroup));
+	TRY(scheduling_set_cpus(NULL));
+	/* A cgroup namespace is rooted where its maker is. */
+	return namespaces_unshare(container->config->os.new_namespaces & CLONE_NEWCGROUP);
+}
+
+static int enter_namespaces(const struct init *init)
+{
+	const unsigned wanted = init->launch.container->config->os.new_namespaces;
+	/* Mounts are never made in the host's namespace, even if the config asks for no other. */
+	const unsigned mounts = init->joined.types & CLONE_NEWNS ? 0 : CLONE_NEWNS;
+
+	TRY(namespaces_unshare(mounts | (wanted & (CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWUTS))));
+	if (wanted & CLONE_NEWNET)
+		TRY(namespaces_raise_loopback());
+	TRY(enter_cgroups(&init->launch));
+	return namespaces_join(&init->joined, CLONE_NEWNS);
+}
+
+static int run_creation_hooks(const struct launch *launch, int root)
+{
+	const struct container *container = launch->container;
+	const oci_hook_list *hooks = container->config->hooks;
+
+	if (hooks[OCI_PRESTART].count > 0 || hooks[OCI_CREATE_RUNTIME].count > 0 ||
+	    container->config->os.net_devices.count > 0) {
+		TRY(channel_send(launch->channel, STEP_NEED_HOOKS, 0, -1));
+		TRY(channel_await_go(launch->channel, NULL));
+	}
+	if (hooks[OCI_CREATE_CONTAINER].count == 0)
+		return 0;
+	if (fchdir(root) < 0)
+		return fail_errno("enter the root");
+	umask(022);
+	return hooks_run(container, OCI_CREATE_CONTAINER, getpid(),
+	                 &(struct command){ .envp = (const char *const *)environ });
+}
+
+static int build_root(const struct init *init)
+{
+	const struct launch *launch = &init->launch;
+	const struct container *container = launch->container;
+	struct rootfs rootfs;
+
+	TRY(rootfs_open(&rootfs, launch));
+	if (enters_user_namespace(init))
+		TRY(credentials_enter_namespace(&launch->process->user));
+	if (container->record.own_keyring) {
+		TRY(label_apply_to_keys(container->proc, launch->process));
+		TRY(credentials_join_keyring(container->id));
+	}
+	umask(0);
+	TRY(rootfs_populate(&rootfs));
+	if (launch->process->terminal) {
+		TRY(terminal_create(launch, rootfs.fd));
+		TRY(devices_bind_console(&rootfs));
+	}
+	/* Hooks see the mounts, and still the host's files. Sysctls may name interfaces they add.
+	 */
+	TRY(run_creation_hooks(launch, rootfs.fd));
+	TRY(namespaces_configure(container->proc, container->config));
+	return rootfs_enter(&rootfs, init->options->no_pivot);
+}
+
+static void exit_on_signal(int number)
+{
+	_exit(128 + number);
+}
+
+static int await_start(struct init *init)
+{
+	static const int stop_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	int *channel = &init->launch.channel;
+
+	if (init->start_socket < 0)
+		return channel_await_go(*channel, NULL);
+	/* The first process of a PID namespace gets only the signals that it handles. */
+	FOREACH_IN_TABLE (number, stop_signals)
+		(void)signal(*number, exit_on_signal);
+	/* A `start` that is killed before it says GO leaves the container created. */
+	do {
+		close(*channel);
+		*channel = (int)TEMP_FAILURE_RETRY(
+			accept4(init->start_socket, NULL, NULL, SOCK_CLOEXEC));
+		if (*channel < 0)
+			return fail_errno("wait for start");
+	} while (channel_await_go(*channel, NULL) < 0);
+	fd_close(&init->start_socket);
+	return 0;
+}
+
+static int be_init(struct launch *launch)
+{
+	struct init *init = (struct init *)launch;
+
+	if (!needs_go_between(init))
+		TRY(leave_host(launch, launch->channel));
+	TRY(workload_take_stdio(launch));
+	TRY(enter_namespaces(init));
+	TRY(build_root(init));
+	TRY(label_apply(launch->container->proc, launch->process));
+	/* Before any path of the config is resolved: /proc/self/fd would lead back out. */
+	TRY(workload_close_fds(launch, init->start_socket));
+	TRY(workload_get_ready(launch));
+	TRY(await_start(init));
+	TRY(workload_set_rlimits(launch));
+	/* These are the image's programs, so they are confined like the container's own. */
+	TRY(hooks_run(launch->container, OCI_START_CONTAINER, getpid(),
+	              &(struct command){ .envp = launch->env.items,
+	                                 .before_exec = workload_confine_child,
+	                                 .context = launch }));
+	return workload_execute(launch);
+}
+
+struct launch_steps init_steps(const struct init *init)
+{
+	return (struct launch_steps){
+		.go_between = needs_go_between(init) ? leave_host : NULL,
+		.clone_flags = init->launch.container->config->os.new_namespaces & CLONE_NEWPID,
+		.process = be_init,
+	};
+}

@@ -1,0 +1,6 @@
+/* `readonlyPaths` and `maskedPaths`. A path that the container does not have needs neither. */
+#pragma once
+
+#include "container/rootfs.h"
+
+MUST_USE int masks_apply(const struct rootfs *rootfs);

@@ -1,0 +1,13 @@
+/* One entry of the config's `mounts`. */
+#pragma once
+
+#include "container/rootfs.h"
+
+MUST_USE int mounts_apply(struct rootfs *rootfs, const struct oci_mount *mount);
+
+/* For the type "cgroup", which stands for whatever shows the container its own cgroups. */
+MUST_USE int mounts_attach_cgroups(struct rootfs *rootfs, const struct oci_mount *mount,
+                                   int target);
+
+/* Copies what is in the directory `from` into the directory `to`, for tmpcopyup. */
+MUST_USE int mounts_copy_up(int from, int to);

@@ -1,0 +1,38 @@
+/*
+ * A container's directory under the state root:
+ *
+ *   state.json    the record. It is written before anything that it lists is made, so that
+ *                 delete can clean up after a verb that was killed at any point.
+ *   config.json   the config as it was at create
+ *   start         the socket on which a created container's init waits
+ *   notify/       shared with the container, for NOTIFY_SOCKET
+ *
+ * An id is taken while state.json exists. Verbs that change a container lock its directory.
+ */
+#pragma once
+
+#include "container/container.h"
+
+#define START_SOCKET "start"
+#define NOTIFY_DIRECTORY "notify"
+
+/* Checks the id and sets the container's paths. It touches no file. */
+MUST_USE int record_name(struct container *container, const char *root, const char *id);
+
+/* Makes and locks the directory. Fails with -EEXIST if the id is taken. */
+MUST_USE int record_claim(struct container *container);
+
+/* Opens the directory and leaves the record unread. Fails with -ENOENT if it is missing. */
+MUST_USE int record_open(struct container *container);
+
+/* Fails with -ENOENT if there is no record, and with -EPROTO for a later release's. */
+MUST_USE int record_load(struct container *container);
+MUST_USE int record_save(const struct container *container);
+MUST_USE int record_save_config(const struct container *container);
+
+/* Waits for other verbs. Fails with -ENOENT if one of them has deleted the container. */
+MUST_USE int record_lock(const struct container *container);
+void record_unlock(const struct container *container);
+bool record_is_locked(const struct container *container);
+
+MUST_USE int record_remove(const struct container *container);

@@ -1,0 +1,10 @@
+/* How the kernel runs a process: CPU and I/O priority, affinity, memory policy, personality. */
+#pragma once
+
+#include "oci/linux.h"
+#include "oci/process.h"
+
+MUST_USE int scheduling_apply(const struct oci_process *process, const struct oci_linux *os);
+
+/* Keeps the caller to a list of CPUs such as "0-3,7", or with NULL lets it use all that it may. */
+MUST_USE int scheduling_set_cpus(const char *list);

@@ -1,0 +1,54 @@
+#include "container/container.h"
+
+#include "base/log.h"
+#include "base/socket.h"
+#include "container/delete.h"
+#include "container/hooks.h"
+#include "container/launch.h"
+#include "container/record.h"
+#include "container/status.h"
+
+static int connect_to_init(struct container *container)
+{
+	autofree char *path = xasprintf("%s/" START_SOCKET, container->directory);
+	const int status = status_lock(container);
+
+	TRY(status);
+	if (status != OCI_CREATED)
+		return fail(EINVAL, "cannot start container %s: it is %s%s", container->id,
+		            status == OCI_RUNNING ? "already " : "",
+		            oci_status_name((enum oci_status)status));
+	if (container->record.start_reads_config)
+		TRY(container_load_config(container));
+	return socket_connect(AT_FDCWD, path, SOCK_SEQPACKET);
+}
+
+static int release(struct container *container)
+{
+	autoclose int channel = fd_take(&container->channel);
+	const int result = launch_release(container, channel, container->record.pid, OCI_CREATING);
+
+	if (result == 0)
+		unlinkat(container->dir, START_SOCKET, 0);
+	/* A hook may well call the runtime. */
+	record_unlock(container);
+	TRY(result);
+	return container->config ? hooks_run(container, OCI_POSTSTART, container->record.pid, NULL)
+	                         : 0;
+}
+
+int container_start(struct container *container)
+{
+	autofree char *cause = NULL;
+	int result;
+
+	if (container->channel < 0)
+		TRY(container->channel = connect_to_init(container));
+	result = release(container);
+	if (result == 0)
+		return 0;
+	cause = xasprintf("%s", error_text());
+	if (delete_processes(container) < 0)
+		log_warning("%s", error_text());
+	return fail(-result, "%s", cause);
+}

@@ -1,0 +1,139 @@
+#include "container/status.h"
+
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/procfs.h"
+#include "cgroup/members.h"
+#include "container/record.h"
+
+/*
+ * The start time is in clock ticks, so two processes can share one. Since Linux 6.9 a pidfd's
+ * inode number is unique until the next boot, which closes that gap.
+ */
+static int identify(struct container *container, pid_t pid, int pidfd, uint64_t *start_time,
+                    uint64_t *inode)
+{
+	enum {
+		FIELDS_FROM_NAME_TO_START_TIME = 20
+	};
+	autoarena struct arena arena = { 0 };
+	struct buffer line;
+	struct stat info;
+	char *rest;
+
+	if (fstat(pidfd, &info) < 0)
+		return fail_errno("examine process %d", pid);
+	*inode = info.st_ino;
+	TRY(container_proc(container));
+	TRY(procfs_read(&arena, container->proc, arena_printf(&arena, "%d/stat", pid), &line));
+	rest = strrchr(line.data, ')'); /* the name before it can hold anything */
+	for (int i = 0; i < FIELDS_FROM_NAME_TO_START_TIME; i++)
+		strsep(&rest, " ");
+	if (!rest)
+		return fail(ESRCH, "/proc/%d/stat is cut short", pid);
+	return parse_unsigned(strsep(&rest, " "), UINT64_MAX, start_time);
+}
+
+int status_identify_init(struct container *container, pid_t pid)
+{
+	struct record *record = &container->record;
+
+	container->pidfd = pidfd_open(pid, 0);
+	if (container->pidfd < 0)
+		return fail_errno("open process %d", pid);
+	record->pid = pid;
+	return identify(container, pid, container->pidfd, &record->start_time,
+	                &record->pidfd_inode);
+}
+
+static int is_alive(int pidfd)
+{
+	const int ended = fd_wait(pidfd, POLLIN, 0);
+
+	return ended < 0 ? ended : !ended;
+}
+
+int status_find_init(struct container *container)
+{
+	const struct record *record = &container->record;
+	uint64_t start_time, inode;
+	autoclose int pidfd = -1;
+	int result;
+
+	if (container->pidfd >= 0)
+		return is_alive(container->pidfd);
+	if (record->pid <= 0)
+		return false;
+	/* The descriptor comes first: if the process is ours after that, it was ours then. */
+	pidfd = pidfd_open(record->pid, 0);
+	if (pidfd < 0)
+		return errno == ESRCH || errno == EINVAL ||
+		                       errno == ENOENT /* the last two: a thread */
+		               ? false
+		               : fail_errno("open process %d", record->pid);
+	if ((result = is_alive(pidfd)) <= 0)
+		return result;
+	result = identify(container, record->pid, pidfd, &start_time, &inode);
+	if (result < 0)
+		return result == -ENOENT || result == -ESRCH ? false : result;
+	if (start_time != record->start_time || inode != record->pidfd_inode)
+		return false;
+	container->pidfd = fd_take(&pidfd);
+	return true;
+}
+
+static int status_of_init(struct container *container)
+{
+	const int alive = status_find_init(container);
+
+	if (alive <= 0)
+		return alive < 0 ? alive : OCI_STOPPED;
+	if (cgroup_is_frozen(&container->record.cgroup))
+		return OCI_PAUSED;
+	return faccessat(container->dir, START_SOCKET, F_OK, 0) == 0 ? OCI_CREATED : OCI_RUNNING;
+}
+
+int container_status(struct container *container)
+{
+	if (container->record.pid == 0) {
+		if (record_is_locked(container))
+			return OCI_CREATING;
+		TRY(record_load(container)); /* create has finished meanwhile, or was killed */
+	}
+	return status_of_init(container);
+}
+
+int status_lock(struct container *container)
+{
+	TRY(record_lock(container));
+	if (container->record.pid == 0)
+		TRY(record_load(container));
+	return status_of_init(container);
+}
+
+struct oci_state status_as(const struct container *container, enum oci_status status, pid_t pid)
+{
+	return (struct oci_state){
+		.version = container->record.oci_version,
+		.id = container->id,
+		.bundle = container->record.bundle,
+		.status = status,
+		.pid = status == OCI_STOPPED ? 0 : pid,
+		.annotations =
+			container->config ? container->config->annotations : (pair_list){ 0 },
+	};
+}
+
+int container_state(struct container *container, struct oci_state *out)
+{
+	const int status = container_status(container);
+
+	TRY(status);
+	if (container->record.pid != 0)
+		TRY(container_load_config(container));
+	*out = status_as(container, (enum oci_status)status, container->record.pid);
+	return 0;
+}

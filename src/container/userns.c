@@ -1,0 +1,91 @@
+#include "container/userns.h"
+
+#include <linux/sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/procfs.h"
+#include "base/spawn.h"
+
+enum {
+	MAX_RANGES = 340
+}; /* the kernel's */
+
+/* `kind` is "uid" or "gid". */
+static int write_map(int proc, pid_t pid, const char *kind, oci_id_map map, uint32_t own_id)
+{
+	const bool only_own =
+		map.count == 1 && map.items->size == 1 && map.items->host_id == own_id;
+	autoarena struct arena arena = { 0 };
+	string_list argv = { 0 };
+	const char *lines = "";
+
+	if (map.count > MAX_RANGES)
+		return fail(E2BIG, "more than the limit of %d ranges", MAX_RANGES);
+	*LIST_APPEND(&arena, argv) = arena_printf(&arena, "new%smap", kind);
+	*LIST_APPEND(&arena, argv) = arena_printf(&arena, "%d", pid);
+	FOREACH (range, map) {
+		const uint32_t numbers[] = { range->container_id, range->host_id, range->size };
+
+		FOREACH_IN_TABLE (number, numbers)
+			*LIST_APPEND(&arena, argv) = arena_printf(&arena, "%u", *number);
+		lines = arena_printf(&arena, "%s%u %u %u\n", lines, numbers[0], numbers[1],
+		                     numbers[2]);
+	}
+	if (geteuid() != 0 && !only_own) {
+		if (spawn_and_wait(&(struct command){ .path = argv.items[0], .argv = argv.items }) <
+		    0)
+			return fail_within(-EPERM, "%s", argv.items[0]);
+		return 0;
+	}
+	/* The kernel's condition for letting an ordinary user map their own group. */
+	if (geteuid() != 0 && streq(kind, "gid"))
+		TRY(procfs_write(proc, arena_printf(&arena, "%d/setgroups", pid), "deny"));
+	return procfs_write(proc, arena_printf(&arena, "%d/%s_map", pid, kind), lines);
+}
+
+int userns_write_maps(int proc, pid_t pid, const struct oci_id_maps *maps)
+{
+	int result = write_map(proc, pid, "uid", maps->uids, geteuid());
+
+	if (result < 0)
+		return fail_within(result, "uidMappings");
+	result = write_map(proc, pid, "gid", maps->gids, getegid());
+	return result < 0 ? fail_within(result, "gidMappings") : 0;
+}
+
+int userns_open(int proc, pid_t pid)
+{
+	autofree char *path = xasprintf("%d/ns", pid);
+	autoclose int directory = procfs_open_file(proc, path, O_PATH | O_DIRECTORY);
+	int fd;
+
+	TRY(directory);
+	fd = openat(directory, "user", O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? fail_errno("open /proc/%s/user", path) : fd;
+}
+
+int userns_create(int proc, const struct oci_id_maps *maps)
+{
+	struct clone_args args = { .flags = CLONE_NEWUSER | CLONE_FILES, .exit_signal = SIGCHLD };
+	const pid_t parent = getpid();
+	const pid_t pid = (pid_t)syscall(SYS_clone3, &args, sizeof(args));
+	int result;
+
+	if (pid < 0)
+		return fail_errno("create a user namespace");
+	if (pid == 0) {
+		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
+			pause();
+		_exit(EXIT_FAILURE);
+	}
+	result = userns_write_maps(proc, pid, maps);
+	if (result == 0)
+		result = userns_open(proc, pid);
+	kill(pid, SIGKILL);
+	(void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	return result;
+}

@@ -1,0 +1,30 @@
+/* The steps that a container's first process and every later one share, in the child. */
+#pragma once
+
+#include "container/launch.h"
+
+/* What only works with the runtime's own privileges, before any user namespace is entered. */
+MUST_USE int workload_prepare_outside(const struct launch *launch);
+
+/* Keeps the process's memory and descriptors from whoever can see it in /proc. */
+MUST_USE int workload_hide(void);
+
+/* Takes the container's standard streams, and a session with no terminal. */
+MUST_USE int workload_take_stdio(const struct launch *launch);
+
+/* Closes every descriptor but the program's own, the channel and `kept`. */
+MUST_USE int workload_close_fds(const struct launch *launch, int kept);
+
+/*
+ * Inside the container's root, with the host's descriptors closed: becomes the configured process
+ * in all but its program, and tells the runtime. Returns when that has recorded it.
+ */
+MUST_USE int workload_get_ready(struct launch *launch);
+
+/* Applies the seccomp filter in a child that is about to run other code. `launch` is one. */
+MUST_USE int workload_confine_child(const void *launch);
+
+MUST_USE int workload_set_rlimits(const struct launch *launch);
+
+/* Returns only on failure. */
+MUST_USE int workload_execute(const struct launch *launch);

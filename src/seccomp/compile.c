@@ -1,0 +1,175 @@
+#include "seccomp/filter.h"
+
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "seccomp/flatten.h"
+
+enum {
+	MAX_ARGUMENTS = 6,
+	X32_BIT = 0x40000000,
+	X32_ONLY_FIRST = 512
+};
+
+static void release_context(scmp_filter_ctx *context)
+{
+	seccomp_release(*context);
+}
+
+static bool lets_through(int64_t action)
+{
+	return action == SCMP_ACT_ALLOW || action == SCMP_ACT_LOG;
+}
+
+static int add_conditions(scmp_filter_ctx context, const struct oci_syscall_rule *rule, int number,
+                          size_t first, size_t count)
+{
+	struct scmp_arg_cmp conditions[MAX_ARGUMENTS];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct oci_syscall_argument *argument = &rule->args.items[first + i];
+
+		conditions[i] = (struct scmp_arg_cmp){
+			.arg = argument->index,
+			.op = (enum scmp_compare)argument->op,
+			.datum_a = argument->value,
+			.datum_b = argument->value_two,
+		};
+	}
+	errno = -seccomp_rule_add_array(context, (uint32_t)rule->action, number, (unsigned)count,
+	                                conditions);
+	if (errno == EEXIST)
+		return fail(EEXIST, "it conflicts with an earlier one");
+	return errno ? fail_errno("libseccomp") : 0;
+}
+
+/* All conditions must hold; but as in runc, any will do once two test the same argument. */
+static int add_rule(scmp_filter_ctx context, const struct oci_syscall_rule *rule, int number)
+{
+	unsigned tested = 0;
+
+	FOREACH (argument, rule->args)
+		tested |= 1U << argument->index;
+	if ((size_t)__builtin_popcount(tested) == rule->args.count)
+		return add_conditions(context, rule, number, 0, rule->args.count);
+	for (size_t i = 0; i < rule->args.count; i++)
+		TRY(add_conditions(context, rule, number, i, 1));
+	return 0;
+}
+
+static int add_rules(scmp_filter_ctx context, const struct oci_seccomp *profile)
+{
+	FOREACH (rule, profile->rules) {
+		if (rule->action == profile->default_action)
+			continue;
+		FOREACH (name, rule->names) {
+			const int number = seccomp_syscall_resolve_name(*name);
+
+			if (number != __NR_SCMP_ERROR) {
+				if (add_rule(context, rule, number) < 0)
+					return fail_within(-EINVAL, "the rule for %s", *name);
+			} else if (lets_through(profile->default_action) &&
+			           !lets_through(rule->action)) {
+				return fail(EINVAL, "cannot restrict the unknown system call %s",
+				            *name);
+			} else {
+				log_debug("seccomp: ignoring the unknown system call %s", *name);
+			}
+		}
+	}
+	return 0;
+}
+
+static int add_architectures(scmp_filter_ctx context, const struct oci_seccomp *profile)
+{
+	FOREACH (architecture, profile->architectures) {
+		errno = -seccomp_arch_add(context, (uint32_t)*architecture);
+		/* EDOM is the other byte order: no call made on this host can have it. */
+		if (errno != 0 && errno != EEXIST && errno != EDOM)
+			return fail_errno("add %s",
+			                  name_of(oci_seccomp_architectures, *architecture));
+	}
+	return 0;
+}
+
+static int export_program(struct arena *arena, scmp_filter_ctx context, bpf_program *out)
+{
+	autoclose int fd = memfd_create("seccomp", MFD_CLOEXEC);
+	struct buffer code;
+
+	if (fd < 0)
+		return fail_errno("create a memory file");
+	errno = -seccomp_export_bpf(context, fd);
+	if (errno != 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return fail_errno("generate the filter");
+	TRY(fd_read_all(arena, fd, UINT16_MAX * sizeof(*out->items), &code));
+	*out = (bpf_program){ (void *)code.data, code.size / sizeof(*out->items) };
+	return 0;
+}
+
+/* The numbers above every system call that the profile names for one ABI. */
+static void add_unknown_calls(struct arena *arena, const struct oci_seccomp *profile, uint32_t abi,
+                              syscall_range_list *out)
+{
+	const uint32_t base = abi == SCMP_ARCH_X32 ? X32_BIT : 0;
+	struct syscall_range range = {
+		.architecture = abi == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : abi,
+		.last = abi == SCMP_ARCH_X86_64 ? X32_BIT - 1 : UINT32_MAX,
+	};
+
+	FOREACH (rule, profile->rules) {
+		FOREACH (name, rule->names) {
+			const int number = seccomp_syscall_resolve_name_arch(abi, *name);
+			const uint32_t index = (uint32_t)number - base;
+
+			/* A few ABIs have calls of their own far above the common numbering. */
+			if (number >= 0 && index < X32_ONLY_FIRST &&
+			    (uint32_t)number >= range.first)
+				range.first = (uint32_t)number + 1;
+		}
+	}
+	if (range.first > 0)
+		*LIST_APPEND(arena, *out) = range;
+}
+
+/*
+ * A C library falls back to an older call only on ENOSYS. So calls that are newer than all that
+ * the profile names get that, in place of a default that would refuse them anyway.
+ */
+static struct fallback newer_calls(struct arena *arena, const struct oci_seccomp *profile)
+{
+	struct fallback fallback = {
+		.instead_of = (uint32_t)profile->default_action,
+		.action = SCMP_ACT_ERRNO(ENOSYS),
+	};
+
+	if (lets_through(profile->default_action) ||
+	    (profile->default_action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE)
+		return fallback;
+	add_unknown_calls(arena, profile, seccomp_arch_native(), &fallback.ranges);
+	FOREACH (abi, profile->architectures)
+		if (*abi != 0 && *abi != seccomp_arch_native())
+			add_unknown_calls(arena, profile, (uint32_t)*abi, &fallback.ranges);
+	return fallback;
+}
+
+int filter_compile(struct arena *arena, const struct oci_seccomp *profile, bpf_program *out)
+{
+	__attribute__((cleanup(release_context))) scmp_filter_ctx context = NULL;
+	struct fallback fallback;
+	bpf_program plain;
+
+	/* Know every action, without probing: the kernel has its say when the filter is loaded. */
+	seccomp_api_set(5);
+	context = seccomp_init((uint32_t)profile->default_action);
+	if (!context)
+		return fail(EINVAL, "libseccomp refuses the default action");
+	TRY(add_architectures(context, profile));
+	TRY(add_rules(context, profile));
+	TRY(export_program(arena, context, &plain));
+	fallback = newer_calls(arena, profile);
+	return filter_flatten(arena, plain, &fallback, out);
+}
