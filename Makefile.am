@@ -113,6 +113,7 @@ default-profile.inc: $(srcdir)/seccomp-profiles/default.json
 	$(AM_V_GEN)tr -d ' \t\n' <$(srcdir)/seccomp-profiles/default.json | od -An -v -td1 | \
 		sed 's/[0-9][0-9]*/&,/g' >$@
 
+include bench/local.am
 include hooks/local.am
 include seccomp-profiles/local.am
 include src/libexec/local.am
