@@ -150,3 +150,21 @@ fetch_from_loopback() {
 	run inside 'id -u; nc 127.0.0.1 1'
 	assert_failure 1000 "Address family not supported"
 }
+
+@test "with CAP_SYS_ADMIN, the runtime runs inside a container under default, and not under agent" {
+	local nested=(/agentbox --root /run/inner run --bundle /inner inner)
+	mkdir -p "$ROOTFS/inner/rootfs" "$ROOTFS/usr"
+	cp -a "$ROOTFS/bin" "$ROOTFS/inner/rootfs/"
+	jq '.process.args = ["hostname"] | .hostname = "nested" | del(.linux.resources)
+		| .linux.cgroupsPath = "/inner"' config.json >"$ROOTFS/inner/config.json"
+	# A runtime that is not linked statically needs this machine's libraries.
+	ln -s usr/lib usr/lib64 "$ROOTFS/"
+	configure 'bind($runtime; "/agentbox") | bind("/usr"; "/usr"; ["bind", "ro"]) | tmpfs("/run"; [])
+		| namespace("cgroup") | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["rw"])
+		| grant(["SYS_ADMIN", "SYS_CHROOT", "SYS_PTRACE", "NET_ADMIN", "MKNOD", "SETUID", "SETGID",
+			"SETPCAP", "CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL"])' --arg runtime "$AGENTBOX"
+	run under default "${nested[@]}"
+	assert_prints nested
+	run under agent "${nested[@]}"
+	assert_failure
+}

@@ -4,6 +4,8 @@
  * The runtime's side of --systemd-cgroup. systemd makes and removes the container's cgroup, as a
  * transient scope that is delegated to the runtime, which then writes the cgroup's files itself.
  */
+#include <unistd.h>
+
 #include "base/beneath.h"
 #include "libexec/finish.h"
 #include "libexec/systemd/manager.h"
@@ -42,6 +44,10 @@ static int start_scope(sd_bus *bus, const char *unit, char **args)
 	TRY(message_put_property(call, "Description", "s", "agentbox container"));
 	TRY(message_put_property(call, "PIDs", "au", 1, pid));
 	TRY(message_put_property(call, "Delegate", "b", true));
+	/* That covers only the controllers that cgroup v2 has too. */
+	if (access("/sys/fs/cgroup/cgroup.controllers", F_OK) < 0)
+		TRY(message_put_property(call, "DelegateControllers", "as", 3, "blkio", "cpuacct",
+		                         "devices"));
 	/* At shutdown the engine stops its containers, each with its own signal and grace. */
 	TRY(message_put_property(call, "DefaultDependencies", "b", false));
 	if (is_set(slice))
