@@ -60,21 +60,27 @@ print("1100 MiB")'
 	assert_equal "$output" "400 MiB"
 }
 
-@test "hardened docker: work for more than one CPU is throttled" {
-	(($(nproc) > 1)) || skip "this host has one CPU"
+# On a busy host the workers never reach one CPU, so this checks what holds under any load: the
+# kernel counts periods for them, and they use no more than the quota of those periods.
+@test "hardened docker: eight busy processes get one CPU" {
 	run_agent '
 import time
-cpu = "/sys/fs/cgroup/" + ("" if os.path.exists("/sys/fs/cgroup/cpu.max") else "cpu/")
-names = [name for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us") if os.path.exists(cpu + name)]
-print(*(open(cpu + name).read().strip() for name in names), flush=True)
+def read(*names):
+    paths = [f"/sys/fs/cgroup/{name}" for name in names]
+    return " ".join(open(path).read() for path in paths if os.path.exists(path)).split()
+def periods():
+    stat = read("cpu.stat", "cpu/cpu.stat")
+    return int(stat[stat.index("nr_periods") + 1])
+print(*read("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"), flush=True)
+first = periods()
 for _ in range(8):
     if os.fork() == 0:
-        while True:
+        while periods() < first + 20:
             pass
-while "nr_throttled 0\n" in open(cpu + "cpu.stat").read():
-    time.sleep(0.1)
-print("throttled")'
-	assert_prints "100000 100000" throttled
+        os._exit(0)
+used = sum(sum(os.wait3(0)[2][:2]) for _ in range(8))
+print(used <= (periods() - first + 3) * 0.1)'
+	assert_prints "100000 100000" True
 }
 
 @test "hardened docker: fork fails at 128 processes" {
