@@ -42,7 +42,9 @@ libcontainer_a_SOURCES = \
 	src/cgroup/devices.c src/cgroup/devices.h \
 	src/cgroup/devices_bpf.c \
 	src/cgroup/members.c src/cgroup/members.h \
+	src/cgroup/oom.c src/cgroup/oom.h \
 	src/cgroup/settings.c src/cgroup/settings.h \
+	src/cgroup/stats.c src/cgroup/stats.h \
 	src/cgroup/systemd.c src/cgroup/systemd.h \
 	src/container/channel.c src/container/channel.h \
 	src/container/container.h \
@@ -87,6 +89,7 @@ agentbox_SOURCES = \
 	src/cli/checkpoint.c \
 	src/cli/create.c src/cli/create.h \
 	src/cli/delete.c \
+	src/cli/events.c \
 	src/cli/exec.c \
 	src/cli/features.c \
 	src/cli/flags.c src/cli/flags.h \
