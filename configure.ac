@@ -53,6 +53,7 @@ AS_IF([test "$enable_static_link" != no], [
 	LIBS=$saved_LIBS
 ])
 
+AM_CONDITIONAL([STATIC_LINK], [test "$enable_static_link" != no])
 AC_SUBST([WARNING_CFLAGS])
 AC_SUBST([HARDENING_CFLAGS])
 AC_SUBST([RUNTIME_LDFLAGS])
