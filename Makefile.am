@@ -97,6 +97,7 @@ libvm_a_SOURCES = \
 	src/vm/halves.h \
 	src/vm/host_half.c \
 	src/vm/machine.c src/vm/machine.h \
+	src/vm/network.c src/vm/network.h \
 	src/vm/oom.c src/vm/oom.h \
 	src/vm/proxy.c src/vm/proxy.h \
 	src/vm/shares.c src/vm/shares.h \
@@ -140,6 +141,7 @@ guest_PROGRAMS = guest/init
 endif
 guest_init_SOURCES = \
 	src/guest/main.c \
+	src/guest/network.c src/guest/network.h \
 	src/guest/requests.c src/guest/requests.h \
 	src/guest/session.c \
 	src/guest/streams.c src/guest/streams.h \

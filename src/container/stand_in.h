@@ -20,5 +20,5 @@ struct stand_in {
 	/* In place of execve: it closes the channel on success, and then never returns. */
 	int (*run)(struct stand_in *self, struct launch *launch);
 
-	int fds[4]; /* the host's descriptors that it keeps; negative where unused */
+	int fds[5]; /* the host's descriptors that it keeps; negative where unused */
 };

@@ -26,8 +26,7 @@
 #define GUEST_SHARES "/shares"
 
 enum {
-	GUEST_PORT = 1,
-	GUEST_NETWORK_PORT = 2
+	GUEST_PORT = 1
 };
 
 enum guest_operation {
@@ -37,6 +36,7 @@ enum guest_operation {
 	GUEST_KILL,       /* value: a signal for the first process */
 	GUEST_KILL_ALL,   /* value: a signal for every process */
 	GUEST_LIST,       /* after DONE, a table of processes follows as text */
+	GUEST_NETWORK,    /* json: not JSON, but the script of guest/network.h */
 
 	GUEST_START,
 	GUEST_SIGNAL, /* value: the signal */

@@ -4,6 +4,7 @@
 
 #include "base/procfs.h"
 #include "cgroup/members.h"
+#include "guest/network.h"
 
 static int update(struct container *container, const struct guest_request *request)
 {
@@ -58,6 +59,10 @@ static int dispatch(int connection, const struct guest_request *request)
 		return session_create(connection, request);
 	if (request->operation == GUEST_EXEC)
 		return session_exec(connection, request);
+	if (request->operation == GUEST_NETWORK) {
+		TRY(network_run_script(request->json));
+		return guest_reply_send(connection, GUEST_DONE, 0);
+	}
 	TRY(container_open(&container, GUEST_STATE_ROOT, request->id));
 	switch (request->operation) {
 	case GUEST_LIST:

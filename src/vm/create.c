@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/procfs.h"
 #include "vm/halves.h"
+#include "vm/network.h"
 #include "vm/proxy.h"
 #include "vm/shares.h"
 
@@ -71,6 +72,7 @@ static int populate(struct stand_in *self, struct rootfs *rootfs)
 	const struct container *container = rootfs->container;
 
 	close_machine_ends(creation); /* or the VMM's death would go unnoticed */
+	TRY(self->fds[PROXY_NETWORK_CLAIM] = network_claim());
 	if (container->config->os.resources.memory.limit > 0)
 		TRY(self->fds[PROXY_OOM_SCORE] =
 		            procfs_open_file(container->proc, "self/oom_score_adj", O_RDWR));
@@ -98,6 +100,7 @@ int vm_create(struct container *container, const struct create_options *options,
 	int result;
 
 	TRY(halves_check(container, options));
+	TRY(network_check(container->config));
 	TRY(halves_size_machine(container, &creation.machine, &container->record.vm_memory));
 	TRY(machine_check(&creation.machine));
 	container->record.vm_cpus = creation.machine.cpus;

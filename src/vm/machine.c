@@ -116,6 +116,11 @@ int machine_share(int control, const char *name, int tree, enum vmm_cache cache)
 	return command(control, &request, tree);
 }
 
+int machine_set_tap(int control, int tap)
+{
+	return command(control, &(struct vmm_request){ VMM_SET_TAP }, tap);
+}
+
 int machine_connect(int control, uint32_t port)
 {
 	autoclose int ours = -1, theirs = -1;

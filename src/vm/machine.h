@@ -20,10 +20,12 @@ MUST_USE int machine_listen(const struct container *container);
 MUST_USE int machine_start(const struct machine *machine, struct container *container, pid_t pid,
                            int listener, int complaints);
 
-/* Returns a connection to the VMM, which the next two take. */
+/* Returns a connection to the VMM, which the rest take. */
 MUST_USE int machine_open(const struct container *container);
 
 MUST_USE int machine_share(int control, const char *name, int tree, enum vmm_cache cache);
 
-/* Returns a stream to a port of the guest. Both fail with -EPIPE if the VMM has gone. */
+MUST_USE int machine_set_tap(int control, int tap);
+
+/* Returns a stream to a port of the guest. All fail with -EPIPE if the VMM has gone. */
 MUST_USE int machine_connect(int control, uint32_t port);

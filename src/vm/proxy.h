@@ -12,6 +12,7 @@ enum {
 	PROXY_CONTROL,
 	PROXY_COMPLAINTS,
 	PROXY_LOG,
+	PROXY_NETWORK_CLAIM,
 	PROXY_OOM_SCORE
 };
 
@@ -24,7 +25,7 @@ struct proxy {
 
 #define PROXY_INIT                                                                                 \
 	{                                                                                          \
-		.steps = {.run = proxy_run, .fds = { -1, -1, -1, -1 } }                            \
+		.steps = {.run = proxy_run, .fds = { -1, -1, -1, -1, -1 } }                        \
 	}
 void proxy_close(struct proxy *proxy);
 

@@ -4,7 +4,10 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "container/delete.h"
+#include "container/status.h"
 #include "vm/halves.h"
+#include "vm/network.h"
 #include "vm/proxy.h"
 
 enum {
@@ -12,8 +15,15 @@ enum {
 	MAX_TABLE_SIZE = 4 << 20
 };
 
+/* Not before now has every engine configured the network namespace. */
 int vm_start(struct container *container)
 {
+	const int status = container->channel < 0 ? status_lock(container) : OCI_CREATED;
+
+	TRY(status);
+	if (status == OCI_CREATED && network_connect(container) < 0)
+		return delete_processes_after(container,
+		                              fail_within(-EIO, "the microVM's network"));
 	return container_start(container);
 }
 
