@@ -56,5 +56,5 @@ make_in() {
 # install_from DIR PREFIX OPTION...: builds in DIR and installs in PREFIX.
 install_from() {
 	echo "Building in $1"
-	configure_in "$1" --prefix="$2" "${@:3}" && make_in "$1" && make_in "$1" install >/dev/null
+	configure_in "$1" --prefix="$2" "${@:3}" && make_in "$1" install >/dev/null
 }
