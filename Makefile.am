@@ -120,3 +120,4 @@ include bench/local.am
 include hooks/local.am
 include seccomp-profiles/local.am
 include src/libexec/local.am
+include tests/unit/local.am
