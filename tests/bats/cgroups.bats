@@ -40,7 +40,7 @@ cgroup_paths() {
 
 @test "the cgroup mount shows the container's own limits, read-only" {
 	# Without a cgroup namespace, cgroup v2 may show the whole tree.
-	script="cd /sys/fs/cgroup; cd pids 2>/dev/null || cd .$CGROUP 2>/dev/null || :; cat pids.max; mkdir child"
+	script='cd /sys/fs/cgroup; cd pids 2>/dev/null || cd ".$(sed -n s/^0:://p /proc/self/cgroup)" 2>/dev/null || :; cat pids.max; mkdir child'
 	run_script "$script" '.linux.resources.pids.limit = 33 | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["ro", "nosuid"])'
 	assert_failure 33 "Read-only file system"
 	run_script "$script" 'namespace("cgroup")'

@@ -140,7 +140,7 @@ shared_with_host() {
 	configure 'without_namespace("network") | .linux.sysctl = {"net.ipv4.ip_default_ttl": "64"}'
 	assert_refused net.ipv4.ip_default_ttl
 	configure "namespace(\"network\"; \"/proc/$$/ns/net\")"
-	assert_refused net.ipv4.ip_default_ttl
+	assert_refused sysctl
 	configure 'without_namespace("ipc") | .linux.sysctl = {"kernel.msgmax": "8192"}'
 	assert_refused kernel.msgmax
 }

@@ -89,9 +89,10 @@ has_controller() {
 	assert_cgroup memory.kmem.tcp.limit_in_bytes 8388608
 }
 
-@test "the obsolete kernel memory limit does not stop a container" {
-	create_with_resources '{memory: {kernel: 67108864}}'
-	assert_status created
+# bats test_tags=unlike-runc
+@test "a kernel memory limit, which Linux no longer enforces, is refused" {
+	configure '.linux.resources.memory.kernel = 67108864'
+	assert_refused memory.kernel
 }
 
 # bats test_tags=vm

@@ -133,10 +133,16 @@ probe_allow_list() {
 	assert_prints EPERM ENOENT ok
 }
 
-@test "unknown call names, and rules that repeat the default, are ignored" {
-	run_script 'probe call' 'seccomp([{names: ["call_of_the_future", "munlockall"], action: "SCMP_ACT_ERRNO"},
-		{names: ["read"], action: "SCMP_ACT_ALLOW"}])'
-	assert_prints EPERM
+@test "an allow-list may name unknown calls, and repeat its default" {
+	probe_allow_list '.linux.seccomp.syscalls += [{names: ["call_of_the_future", "munlockall"], action: "SCMP_ACT_ALLOW"},
+		{names: ["acct", "other_call_of_the_future"], action: "SCMP_ACT_ERRNO"}]' call
+	assert_prints ok
+}
+
+# bats test_tags=unlike-runc
+@test "a deny-list that names an unknown call is refused, since the call would be allowed" {
+	configure 'seccomp([{names: ["call_of_the_future"], action: "SCMP_ACT_ERRNO"}])'
+	assert_refused call_of_the_future
 }
 
 @test "32-bit calls obey the rules if their architecture is listed, and are fatal if not" {
