@@ -123,21 +123,22 @@ load helpers
 }
 
 @test "systemd runs as a container's init, and exec joins it" {
-	# This machine's /usr has systemd.
+	# This machine's /usr has systemd. Without an id it would do a first boot's slow set-up.
 	mkdir -p machine/{etc/systemd/system,usr}
 	ln -s usr/{bin,lib,lib64,sbin} machine/
+	systemd-id128 new >machine/etc/machine-id
 	printf '%s\n' '[Unit]' DefaultDependencies=no '[Service]' 'ExecStart=/bin/sleep 1000' \
 		TasksMax=7 >machine/etc/systemd/system/work.service
 	configure '.root.path = "machine" | namespace("cgroup")
 		| .process.args = ["/lib/systemd/systemd", "--unit=work.service"]
-		| .process.env += ["container=agentbox"]
+		| .process.env += ["container=agentbox", "SYSTEMD_GENERATOR_PATH=/none"]
 		| grant(["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETPCAP", "SETUID"])
 		| bind("/usr"; "/usr"; ["bind", "ro"]) | tmpfs("/run"; []) | tmpfs("/run/lock"; [])
 		| tmpfs("/dev/shm"; []) | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["rw"])
 		| .linux.seccomp = $profile[0]' \
 		--slurpfile profile "${AGENTBOX%/*}/../share/agentbox/seccomp/default.json"
 	start_container
-	wait_for file_has "/sys/fs/cgroup$CGROUP/system.slice/work.service/pids.max" 7
+	WAIT_SECONDS=120 wait_for file_has "/sys/fs/cgroup$CGROUP/system.slice/work.service/pids.max" 7
 	reload
 	run inside 'systemctl is-active work.service; cat /proc/self/cgroup'
 	assert_prints active 0::/init.scope
