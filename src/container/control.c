@@ -59,6 +59,21 @@ int container_set_paused(struct container *container, bool paused)
 	return cgroup_freeze(&container->record.cgroup, paused);
 }
 
+static int tell_systemd(const struct cgroup *cgroup, setting_list settings, bool paused)
+{
+	/* On v1 it rebuilds the device list from "deny all", and nothing may run meanwhile. */
+	const bool hold = !paused && !cgroup_host_is_unified();
+	int result;
+
+	if (hold)
+		TRY(cgroup_freeze(cgroup, true));
+	result = systemd_update(cgroup, settings);
+	if (hold)
+		TRY(cgroup_freeze(cgroup, false));
+	/* It has written its own values, with CPU time rounded to whole percents. */
+	return result < 0 ? result : settings_write(settings);
+}
+
 /* Device rules stay as they are: engines send "deny all" with every update, and mean nothing. */
 int container_update(struct container *container, struct oci_resources *resources,
                      const struct oci_intel_rdt *rdt)
@@ -72,9 +87,13 @@ int container_update(struct container *container, struct oci_resources *resource
 		return not_running(container);
 	oci_resources_upgrade(resources, container->record.oci_version);
 	TRY(settings_from_resources(&container->arena, cgroup, resources, &settings));
+	FOREACH (setting, settings)
+		if (cgroup->unit && streq(setting->file, "memory.oom.group"))
+			return fail(ENOTSUP, "linux.resources.unified: systemd lets "
+			                     "memory.oom.group be set only at create");
 	TRY(settings_write(settings));
 	if (cgroup->unit && settings.count > 0)
-		TRY(systemd_update(cgroup, settings));
+		TRY(tell_systemd(cgroup, settings, status == OCI_PAUSED));
 	if (!rdt)
 		return 0;
 	TRY(container_load_config(container));
