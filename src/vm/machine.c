@@ -19,7 +19,9 @@
 
 int machine_check(const struct machine *machine)
 {
-	TRY(vmm_probe());
+	autoclose int kvm = vmm_probe();
+
+	TRY(kvm);
 	if (access(machine->kernel, R_OK) < 0)
 		return fail(ENOEXEC,
 		            "there is no guest kernel at %s: build one with `make guest-kernel`, "

@@ -175,6 +175,16 @@ start_peer() {
 	wait_for test -S "$WORK/$1.sock"
 }
 
+# in_terminal COMMANDS: run shell commands in the background on a terminal of their own, with
+# `rt` for the runtime. What is written to $KEYS is typed there; the screen is in $OUT.
+in_terminal() {
+	KEYS=$WORK/keys
+	mkfifo "$KEYS"
+	SHELL=/bin/bash background env --default-signal \
+		script -qefc "rt() { ${RUNTIME[*]@Q} \"\$@\"; }; $1" /dev/null <>"$KEYS" >"$OUT"
+	TERMINAL=$!
+}
+
 # finish PID: wait for a background program to end; sets status.
 finish() {
 	wait_for has_exited "$1"

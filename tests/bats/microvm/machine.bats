@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# What only a microVM has: its own kernel, a size, a VMM in a jail, and ways to fail. It needs KVM,
+# and AGENTBOX set to agentbox-vm.
+# shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+
+load ../helpers
+
+# The VMM is the process in the container's cgroup that is not a stand-in.
+vmm_pid() {
+	runtime ps --format json "$ID" | jq --argjson init "$(container_pid)" '.[] | select(. != $init)'
+}
+
+# run_until_ready SCRIPT [FILTER]: in the foreground of a background job, whose pid is RUNNER.
+run_until_ready() {
+	set_script "$@"
+	background "${RUNTIME[@]}" --log "$WORK/log" run --pid-file pid "$ID" </dev/null >"$OUT" 2>&1
+	RUNNER=$!
+	wait_for file_has "$OUT" ready
+}
+
+@test "the container has a kernel of its own, sized by its limits" {
+	configure '.linux.resources += {memory: {limit: 134217728}, cpu: {quota: 50000, period: 100000}}'
+	start_container
+	run inside 'cat /proc/sys/kernel/random/boot_id; nproc; awk "/MemTotal/ { print int(\$2 / 1024) }" /proc/meminfo'
+	assert_success
+	[[ ${lines[0]} != "$(</proc/sys/kernel/random/boot_id)" ]]
+	assert_equal "${lines[1]}" 1
+	((lines[2] > 128 && lines[2] < 200))
+	assert_limit cpu.cfs_quota_us 50000 cpu.max "50000 100000"
+	run runtime update --memory 1g "$ID"
+	assert_failure memory.limit "cannot grow"
+}
+
+@test "the vm object sets the number of CPUs, and selects a microVM under the plain name" {
+	RUNTIME[0]=${AGENTBOX%-vm}
+	run_script 'nproc; cat /proc/sys/kernel/random/boot_id' '.vm.hwConfig = {vcpus: 3, memory: 134217728}'
+	assert_success
+	assert_equal "${lines[0]}" 3
+	[[ ${lines[1]} != "$(</proc/sys/kernel/random/boot_id)" ]]
+}
+
+@test "the VMM is jailed, and the stand-in has no privilege" {
+	local vmm task
+	start_container
+	vmm=$(vmm_pid)
+	for task in /proc/"$vmm"/task/*; do
+		# KVM's own worker is a kernel thread that never leaves the kernel.
+		[[ $(<"$task/comm") != kvm-* ]] || continue
+		assert_matches "$(<"$task/status")" $'CapPrm:\t00000000800000db\n.*NoNewPrivs:\t1\nSeccomp:\t2\n'
+	done
+	assert_equal "$(ls -A "/proc/$vmm/root/")" ""
+	[[ ! /proc/$vmm/ns/pid -ef /proc/self/ns/pid && ! /proc/$vmm/ns/pid -ef /proc/$(container_pid)/ns/pid ]]
+	assert_matches "$(<"/proc/$(container_pid)/status")" $'CapPrm:\t0{16}\n'
+}
+
+@test "the host keeps a volume read-only even if the guest remounts it" {
+	mkdir volume
+	run_script 'mount -o remount,rw,bind /volume; mount -o remount,rw,bind /
+		for path in /volume/x /x; do touch $path 2>&1 | grep -c Read-only; done' \
+		'grant(["SYS_ADMIN"]) | .root.readonly = true | bind("volume"; "/volume"; ["bind", "ro"])'
+	assert_prints 1 1
+}
+
+@test "a socket or device of the host cannot be a volume" {
+	configure 'bind("/dev/zero"; "/zero")'
+	assert_refused /dev/zero "cannot have"
+}
+
+@test "memory that the guest frees returns to the host" {
+	local vmm
+	start_container
+	vmm=$(vmm_pid)
+	resident_below() { (($(awk '/VmRSS/ { print $2 }' "/proc/$vmm/status") < $1 * 1024)); }
+	inside 'dd if=/dev/zero of=/dev/null bs=192M count=1 2>/dev/null'
+	(($(awk '/VmHWM/ { print $2 }' "/proc/$vmm/status") > 192 * 1024))
+	WAIT_SECONDS=60 wait_for resident_below 128
+}
+
+@test "a killed VMM ends the container as a failure, with the cause in the log" {
+	run_until_ready 'echo ready; exec sleep 1000'
+	kill -KILL "$(vmm_pid)"
+	finish "$RUNNER"
+	assert_exit 255
+	assert_contains "$(<"$WORK/log")" "the microVM has stopped"
+	assert_nothing_left
+}
+
+@test "a guest panic ends the container, with the console's last lines in the log" {
+	run_until_ready 'echo 2 >/proc/sys/vm/panic_on_oom; echo ready; exec dd if=/dev/zero of=/dev/null bs=64M count=1' \
+		'grant(["SYS_ADMIN"]) | .linux.resources.memory.limit = 16777216'
+	finish "$RUNNER"
+	assert_exit 255
+	assert_contains "$(<"$WORK/log")" "Kernel panic"
+	assert_nothing_left
+}
+
+@test "a kernel that is missing, or is none, fails create and leaves nothing" {
+	configure '.vm.kernel.path = "/absent/vmlinux"'
+	assert_refused /absent/vmlinux "make guest-kernel"
+	configure '.vm.kernel.path = $path' --arg path "$ROOTFS/etc/passwd"
+	assert_refused "the microVM has stopped" "$ROOTFS/etc/passwd"
+}
+
+@test "git, gcc, sqlite and python work in a volume" {
+	mkdir volume
+	run_script 'cd /mnt; git init -q origin; cd origin
+		echo "int main(void) { return 42; }" >a.c; git add a.c
+		git -c user.name=a -c user.email=a@example.com commit -qm first
+		cd ..; git clone -q origin copy; gcc copy/a.c -o built; ./built || echo $?
+		flock built sh -c "flock -n built true || echo locked"
+		python3 -m venv --without-pip env; env/bin/python -c "if True:
+		import mmap, os, socket, sqlite3
+		db = sqlite3.connect(\"db\"); db.execute(\"pragma journal_mode=wal\")
+		db.execute(\"create table t as select 7\"); print(*db.execute(\"select * from t\").fetchone())
+		server = socket.socket(socket.AF_UNIX); server.bind(\"sock\"); server.listen()
+		socket.socket(socket.AF_UNIX).connect(\"sock\")
+		fd = os.open(\"mapped\", os.O_RDWR | os.O_CREAT); os.ftruncate(fd, 6)
+		mmap.mmap(fd, 6)[:] = b\"mapped\""' \
+		'.root = {path: $root, readonly: true} | bind("volume"; "/mnt") | tmpfs("/tmp"; [])' \
+		--arg root "$("$SUITE/../lab/rootfs.sh" debian-dev)"
+	assert_prints 42 locked 7
+	assert_equal "$(<volume/mapped)" mapped
+}
