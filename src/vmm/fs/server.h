@@ -8,7 +8,8 @@
  *
  * The process: the server takes over its working directory and its umask, and neither may change
  * afterwards. It uses CHOWN, DAC_OVERRIDE, FOWNER, FSETID, SETUID, SETGID and SETFCAP if they are
- * permitted and effective. SIGXFSZ should be ignored.
+ * permitted and effective. SIGXFSZ should be ignored. The first thread must stay alive, and cannot
+ * rely on PR_SET_PDEATHSIG if it serves: a change of ids clears that.
  */
 #pragma once
 
@@ -24,7 +25,7 @@
 /* clang-format off */
 #define FS_SYSTEM_CALLS(X) \
 	X(openat) X(close) X(statx) X(fstatfs) X(getdents64) X(lseek) X(readlinkat) \
-	X(preadv) X(pwritev) X(pwritev2) X(fsync) X(fdatasync) X(syncfs) X(fallocate) \
+	X(preadv) X(pwritev) X(fsync) X(fdatasync) X(syncfs) X(fallocate) \
 	X(copy_file_range) X(ftruncate) X(fchmodat) X(fchownat) X(utimensat) \
 	X(mkdirat) X(mknodat) X(symlinkat) X(linkat) X(unlinkat) X(renameat) X(renameat2) \
 	X(getxattr) X(setxattr) X(listxattr) X(removexattr) \
@@ -57,8 +58,8 @@ MUST_USE int fs_open_own_descriptors(void);
 
 /*
  * Takes `own_descriptors`, even on failure. Call it after the change of root and before seccomp:
- * it also uses fchdir and umask. The server holds at most `max_descriptors` (32 or more) at once,
- * so pass what RLIMIT_NOFILE leaves; a few thousand are plenty.
+ * it also uses fchdir, umask, geteuid and getegid. The server holds at most `max_descriptors` (32
+ * or more) at once, so pass what RLIMIT_NOFILE leaves; a few thousand are plenty.
  */
 MUST_USE int fs_server_create(int own_descriptors, unsigned max_descriptors,
                               struct fs_server **out);
