@@ -112,7 +112,7 @@ int fs_root_readdir(struct fs_request *request)
 		const struct fs_identity *file = &share->root->identity;
 
 		if (!add(&listing, share->name, fs_inode_number(server, file->device, file->inode),
-		         IFTODT(share->root->type), next + 1))
+		         IFTODT((unsigned)share->root->type), next + 1))
 			break;
 	}
 	return (int)listing.size;
