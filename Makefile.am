@@ -158,5 +158,8 @@ default-profile.inc: $(srcdir)/seccomp-profiles/default.json
 include bench/local.am
 include hooks/local.am
 include seccomp-profiles/local.am
+include src/guest/kernel/local.am
 include src/libexec/local.am
+include src/vmm/fs/local.am
+include src/vmm/local.am
 include tests/unit/local.am

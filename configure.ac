@@ -4,6 +4,9 @@ AC_CONFIG_SRCDIR([src/cli/main.c])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall tar-pax])
 AM_SILENT_RULES([yes])
 
+AC_CANONICAL_HOST
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
 AC_PROG_CC
 AC_PROG_LN_S
 : "${ARFLAGS=cr}"

@@ -1,7 +1,8 @@
 /*
  * What the runtime and the VMM agree on.
  *
- *     agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES [--console]
+ *     agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES
+ *                  [--boot-timeout SECONDS] [--console]
  *
  * The VMM inherits the descriptors below. It exits with 0 as soon as the pidfd fires. Any other
  * end is a failure: it writes one line and then the guest console's last lines to standard error,
@@ -16,6 +17,7 @@
 #include <stdint.h>
 
 #define VMM_FS_TAG "agentbox"
+#define VMM_MAX_MEMORY (UINT64_C(1000) << 30) /* AMD reserves the addresses just below 1 TiB */
 
 enum {
 	VMM_CONTROL_FD = 3,  /* a listening SOCK_SEQPACKET socket */
@@ -23,6 +25,7 @@ enum {
 
 	VMM_MAX_CPUS = 64,
 	VMM_MIN_MEMORY = 64 << 20, /* --memory is rounded up to a multiple of 2 MiB */
+	VMM_BOOT_TIMEOUT_S = 60,   /* by default, for the guest to reach VMM_READY_PORT */
 
 	VMM_NAME_SIZE = 128,
 	VMM_TEXT_SIZE = 252,
