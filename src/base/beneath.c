@@ -11,7 +11,7 @@
 
 enum {
 	MAKE = BENEATH_MAKE_DIR | BENEATH_MAKE_FILE,
-	MAX_LINKS = 40, /* as in the kernel */
+	MAX_STEPS = 4096, /* dangling links can add up to a path of any length */
 	MAX_RACES = 4096,
 };
 
@@ -36,7 +36,7 @@ static int resolve(int root, const char *path, int open_flags, unsigned flags)
 	}
 }
 
-static int resolve_or_make(int root, const char *path, int open_flags, unsigned flags, int *links)
+static int resolve_or_make(int root, const char *path, int open_flags, unsigned flags, int *steps)
 {
 	const char *slash = strrchr(path, '/');
 	const char *name = slash ? slash + 1 : path;
@@ -48,9 +48,11 @@ static int resolve_or_make(int root, const char *path, int open_flags, unsigned 
 
 	if (fd != -ENOENT || !(flags & MAKE) || !*path)
 		return fd;
+	if (++*steps > MAX_STEPS)
+		return -ENAMETOOLONG;
 	parent_path = xasprintf("%.*s", slash ? (int)(slash - path) : 0, path);
 	parent = resolve_or_make(root, parent_path, O_PATH | O_DIRECTORY,
-	                         (flags & ~(unsigned)MAKE) | BENEATH_MAKE_DIR, links);
+	                         (flags & ~(unsigned)MAKE) | BENEATH_MAKE_DIR, steps);
 	TRY(parent);
 	if (!*name || (flags & BENEATH_MAKE_DIR ? mkdirat(parent, name, 0755)
 	                                        : mknodat(parent, name, S_IFREG | 0644, 0)) == 0)
@@ -62,17 +64,15 @@ static int resolve_or_make(int root, const char *path, int open_flags, unsigned 
 	target = allocated(calloc(PATH_MAX + 1, 1));
 	if (readlinkat(parent, name, target, PATH_MAX) < 0)
 		return resolve(root, path, open_flags, flags);
-	if (++*links > MAX_LINKS)
-		return -ELOOP;
 	fd_close(&parent);
 	followed = xasprintf("%s/%s", target[0] == '/' ? "" : parent_path, target);
-	return resolve_or_make(root, followed, open_flags, flags, links);
+	return resolve_or_make(root, followed, open_flags, flags, steps);
 }
 
 int beneath_open(int root, const char *path, int open_flags, unsigned flags)
 {
-	int links = 0;
-	const int fd = resolve_or_make(root, path, open_flags, flags, &links);
+	int steps = 0;
+	const int fd = resolve_or_make(root, path, open_flags, flags, &steps);
 
 	if (fd >= 0)
 		return fd;

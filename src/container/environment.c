@@ -23,7 +23,8 @@ static const char *home_of(struct arena *arena, int root, uint32_t uid)
 	struct buffer passwd;
 	struct stat info;
 
-	if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) &&
+	/* The files of a procfs have no size. A link there would be read with our privileges. */
+	if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0 &&
 	    fd_read_all(arena, fd, PASSWD_MAX_SIZE, &passwd) == 0)
 		home = passwd_field(arena, passwd, uid, PASSWD_HOME);
 	return home ? home : "/";

@@ -9,6 +9,11 @@
 #include "container/sources.h"
 #include "container/tree.h"
 
+enum {
+	/* Each holds a descriptor. Further ones are read-only at once, and take no mount points. */
+	MAX_READONLY_LATER = 256
+};
+
 static bool type_is(const struct oci_mount *mount, const char *types)
 {
 	return !(mount->flags & OCI_MOUNT_BIND) && text_has_word(types, " ", mount->type);
@@ -160,7 +165,9 @@ static int apply_new(struct rootfs *rootfs, const struct oci_mount *mount)
 {
 	const char *source = is_set(mount->source) ? mount->source : mount->type;
 	const uint64_t wanted = mount->attributes.set | mount->recursive_attributes.set;
-	const uint64_t later = type_is(mount, "tmpfs") ? wanted & MOUNT_ATTR_RDONLY : 0;
+	const bool may_wait =
+		type_is(mount, "tmpfs") && rootfs->readonly_later.count < MAX_READONLY_LATER;
+	const uint64_t later = may_wait ? wanted & MOUNT_ATTR_RDONLY : 0;
 	autoclose int target = open_target(rootfs, mount, 0);
 	const string_list parameters = parameters_for(rootfs, mount, target);
 	autoclose int tree = -1;
@@ -178,9 +185,10 @@ static int apply_new(struct rootfs *rootfs, const struct oci_mount *mount)
 	}
 	if (rootfs->label_parameter && type_is(mount, "mqueue"))
 		TRY(label_mqueue(rootfs, tree));
+	TRY(attach(rootfs, mount, tree, target));
+	/* Only now is the place known to be allowed. `target` still shows what is covered. */
 	if (mount->flags & OCI_MOUNT_COPY_UP)
 		TRY(mounts_copy_up(target, tree));
-	TRY(attach(rootfs, mount, tree, target));
 	if (later)
 		*LIST_APPEND(rootfs->arena, rootfs->readonly_later) = fd_take(&tree);
 	return 0;
