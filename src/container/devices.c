@@ -1,5 +1,6 @@
 #include "container/devices.h"
 
+#include <sys/mount.h>
 #include <sys/sysmacros.h>
 
 #include "base/beneath.h"
@@ -44,6 +45,8 @@ static int clone_from_host(const struct oci_device *device)
 		return fail(ENODEV, "the host's %s is not device %u:%u", device->path,
 		            device->major, device->minor);
 	TRY(tree_make_readonly(tree));
+	/* As a peer of the host's /dev, it would pass on whatever is mounted over it. */
+	TRY(tree_set_propagation(tree, MS_PRIVATE));
 	return fd_take(&tree);
 }
 

@@ -8,6 +8,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 
@@ -57,6 +58,16 @@ static int open_through_overlay(void)
 	return openat(overlay, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
+/* An overlay shows no mounts, so it has another file where the program is mounted over one. */
+static bool shows_program(int image, int program)
+{
+	struct stat shown, own;
+
+	return fstat(image, &shown) == 0 && fstat(program, &own) == 0 &&
+	       shown.st_size == own.st_size && shown.st_ctim.tv_sec == own.st_ctim.tv_sec &&
+	       shown.st_ctim.tv_nsec == own.st_ctim.tv_nsec;
+}
+
 /* Symbols and debugging information follow, and are not needed to run. */
 static size_t loaded_size(void)
 {
@@ -96,7 +107,7 @@ int seal_executable(char *const *argv)
 		return 0;
 	}
 	image = open_through_overlay();
-	if (image >= 0)
+	if (image >= 0 && shows_program(image, program))
 		fexecve(image, argv, environ);
 	/* Not everyone may mount. The copy is as safe, and takes a millisecond longer. */
 	fd_close(&image);
