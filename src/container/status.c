@@ -2,10 +2,12 @@
 
 #include <poll.h>
 #include <sys/pidfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/procfs.h"
+#include "base/socket.h"
 #include "cgroup/members.h"
 #include "container/record.h"
 
@@ -85,6 +87,20 @@ int status_find_init(struct container *container)
 	return true;
 }
 
+/*
+ * A `start` that is killed can leave the socket's name behind. Connecting with the wrong type shows
+ * whether init still listens there, and does not disturb it.
+ */
+static bool awaits_start(const struct container *container)
+{
+	autofree char *path = NULL;
+
+	if (faccessat(container->dir, START_SOCKET, F_OK, 0) < 0)
+		return false;
+	path = xasprintf("%s/" START_SOCKET, container->directory);
+	return socket_connect(AT_FDCWD, path, SOCK_DGRAM) != -ECONNREFUSED;
+}
+
 static int status_of_init(struct container *container)
 {
 	const int alive = status_find_init(container);
@@ -93,7 +109,7 @@ static int status_of_init(struct container *container)
 		return alive < 0 ? alive : OCI_STOPPED;
 	if (cgroup_is_frozen(&container->record.cgroup))
 		return OCI_PAUSED;
-	return faccessat(container->dir, START_SOCKET, F_OK, 0) == 0 ? OCI_CREATED : OCI_RUNNING;
+	return awaits_start(container) ? OCI_CREATED : OCI_RUNNING;
 }
 
 int container_status(struct container *container)
