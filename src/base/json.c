@@ -135,6 +135,7 @@ static int complain(const struct builder *builder, size_t offset)
 
 	for (const struct json *child = open->children; child && !builder->key; child = child->next)
 		key = child->key ? child->key : key;
+	offset += builder->source[offset] == '/'; /* yajl stops short of a comment */
 	for (size_t i = 0; i + 1 < offset; i++)
 		line += builder->source[i] == '\n';
 	result = fail(EINVAL, "invalid JSON on line %zu%s%s%s: %.*s", line, key ? ", near \"" : "",
