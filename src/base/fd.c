@@ -64,12 +64,13 @@ int fd_read_all(struct arena *arena, int fd, size_t limit, struct buffer *out)
 	size_t capacity = 0, wanted = 1024;
 	struct stat info;
 
+	/* The size is only a hint: every file in sysfs claims a page. */
 	if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (size_t)info.st_size >= wanted)
-		wanted = (size_t)info.st_size + 1;
+		wanted = ((size_t)info.st_size < limit ? (size_t)info.st_size : limit) + 1;
 	for (;;) {
 		ssize_t got;
 
-		if (buffer.size > limit || (capacity == 0 && wanted > 1024 && wanted - 1 > limit))
+		if (buffer.size > limit)
 			return fail(EFBIG, "larger than the limit of %zu bytes", limit);
 		if (buffer.size == capacity) {
 			char *grown = arena_alloc(arena, wanted + 1, 1);

@@ -69,8 +69,8 @@ int flags_parse(struct arena *arena, const struct flag *flags, string_list argv,
 	*operands = (string_list){ arena_list(arena, 0, sizeof(*operands->items)), 0 };
 	for (optind = 0;;) {
 		const char *word = argv.items[optind > 0 ? optind : 1];
-		const int code = getopt_long((int)argv.count, (char *const *)argv.items,
-		                             syntax.letters, syntax.words, NULL);
+		const int code = getopt_long_only((int)argv.count, (char *const *)argv.items,
+		                                  syntax.letters, syntax.words, NULL);
 		const struct flag *flag = find(flags, code);
 
 		if (code < 0)
