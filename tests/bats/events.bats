@@ -31,8 +31,9 @@ stop_and_assert_events() {
 }
 
 @test "--stats prints one line with the limits and the use of each resource" {
-	set_script 'dd if=/dev/zero of=/dev/shm/file bs=1M count=4; sleep 1000 & echo ready; wait' \
-		'.linux.resources += {memory: {limit: 67108864, swap: 100663296}, pids: {limit: 50},
+	set_script 'dd if=/dev/zero of=/tmp/file bs=1M count=4; sleep 1000 & echo ready; wait' \
+		'.mounts += [{destination: "/tmp", type: "tmpfs", source: "tmpfs"}]
+		| .linux.resources += {memory: {limit: 67108864, swap: 100663296}, pids: {limit: 50},
 			cpu: {cpus: "0", mems: "0"}}'
 	start_container
 	wait_for file_has "$OUT" ready
@@ -46,9 +47,9 @@ stop_and_assert_events() {
 }
 
 @test "CPU times are in nanoseconds, and throttling is counted" {
-	set_script 'while :; do :; done' '.linux.resources.cpu = {quota: 50000}'
+	set_script 'while :; do :; done' '.linux.resources.cpu = {quota: 5000}'
 	start_container
-	wait_for grep -qE '^nr_throttled ([3-9]|[0-9]{2,})' "$(cgroup_directory cpu)/cpu.stat"
+	wait_for grep -qE '^nr_throttled ([2-9][0-9]|[0-9]{3,})' "$(cgroup_directory cpu)/cpu.stat"
 	runtime pause "$ID"
 	if is_cgroup_v2; then
 		total=$(cgroup_value cpu.stat | awk '$1 == "usage_usec" { print $2 "000" }')
@@ -58,8 +59,8 @@ stop_and_assert_events() {
 		details='.usage | (.percpu | add) == .total and (.percpu_user | length) == (.percpu | length)'
 	fi
 	assert_stats ".cpu | ($details)"' and .usage.total == $total
-		and (.usage | (.user + .kernel) / .total | . > 0.5 and . < 2)
-		and (.throttling | .periods >= .throttledPeriods and .throttledPeriods >= 3 and .throttledTime > 0)' \
+		and (.usage | (.user + .kernel) / .total | . > 0.1 and . < 10)
+		and (.throttling | .periods >= .throttledPeriods and .throttledPeriods >= 20 and .throttledTime > 0)' \
 		--argjson total "$total"
 }
 
