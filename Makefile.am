@@ -118,6 +118,7 @@ default-profile.inc: $(srcdir)/seccomp-profiles/default.json
 
 include bench/local.am
 include hooks/local.am
+include man/local.am
 include seccomp-profiles/local.am
 include src/libexec/local.am
 include tests/unit/local.am
