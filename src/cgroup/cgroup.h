@@ -71,5 +71,8 @@ MUST_USE int cgroup_join_v1(const struct cgroup *cgroup);
 /* Lets `owner` manage cgroups below the v2 directory, but not change its limits. */
 MUST_USE int cgroup_delegate(struct cgroup *cgroup, uid_t owner);
 
-/* Kills what is left in the cgroup and removes it, with any parents that this run made if asked. */
-MUST_USE int cgroup_destroy(struct cgroup *cgroup, bool with_parents);
+/*
+ * Kills what is left in the cgroup and removes it. To `undo` a create, it removes just what this
+ * run has made, parents included.
+ */
+MUST_USE int cgroup_destroy(struct cgroup *cgroup, bool undo);

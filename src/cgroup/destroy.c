@@ -7,19 +7,6 @@
 #include "cgroup/members.h"
 #include "cgroup/systemd.h"
 
-static void remove_descendants(int parent, const char *name)
-{
-	autoclosedir DIR *stream = dir_open(parent, name);
-	const struct dirent *entry;
-
-	while (stream && (entry = dir_next(stream))) {
-		if (entry->d_type != DT_DIR)
-			continue;
-		remove_descendants(dirfd(stream), entry->d_name);
-		unlinkat(dirfd(stream), entry->d_name, AT_REMOVEDIR);
-	}
-}
-
 static int remove_directory(struct cgroup *cgroup, const struct hierarchy *hierarchy)
 {
 	struct backoff backoff = { 0 };
@@ -32,7 +19,7 @@ static int remove_directory(struct cgroup *cgroup, const struct hierarchy *hiera
 			return fail(EBUSY, "cgroup %s holds processes that do not die",
 			            hierarchy->path);
 		TRY(cgroup_signal(cgroup, SIGKILL));
-		remove_descendants(AT_FDCWD, hierarchy->path);
+		TRY(hierarchy_remove_descendants(hierarchy));
 	}
 	return 0;
 }
@@ -46,10 +33,23 @@ static void remove_parents(const struct hierarchy *hierarchy)
 	while (strlen(path) >= hierarchy->first_made && rmdir(path) == 0);
 }
 
-int cgroup_destroy(struct cgroup *cgroup, bool with_parents)
+static int remove_one(struct cgroup *cgroup, const struct hierarchy *hierarchy, bool undo)
+{
+	if (undo && hierarchy->first_made == 0 && !cgroup->unit)
+		return 0;
+	TRY(remove_directory(cgroup, hierarchy));
+	if (undo && hierarchy->first_made > 0)
+		remove_parents(hierarchy);
+	return 0;
+}
+
+int cgroup_destroy(struct cgroup *cgroup, bool undo)
 {
 	const struct hierarchy *tracker = cgroup_tracker(cgroup);
 
+	/* A unit that was never located may be someone else's. If ours, it is empty, and ends. */
+	if (!tracker)
+		return 0;
 	/* Stopping a unit that has processes would give them seconds to react to SIGTERM. */
 	if (cgroup->unit) {
 		TRY(cgroup_signal(cgroup, SIGKILL));
@@ -58,11 +58,6 @@ int cgroup_destroy(struct cgroup *cgroup, bool with_parents)
 	/* The tracker goes last, since it is where the others' stragglers are found. */
 	FOREACH (hierarchy, cgroup->hierarchies)
 		if (hierarchy != tracker)
-			TRY(remove_directory(cgroup, hierarchy));
-	if (tracker)
-		TRY(remove_directory(cgroup, tracker));
-	FOREACH (hierarchy, cgroup->hierarchies)
-		if (with_parents && hierarchy->first_made > 0)
-			remove_parents(hierarchy);
-	return 0;
+			TRY(remove_one(cgroup, hierarchy, undo));
+	return remove_one(cgroup, tracker, undo);
 }

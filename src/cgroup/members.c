@@ -1,8 +1,12 @@
 #include "cgroup/members.h"
 
 #include <signal.h>
+#include <sys/xattr.h>
 
 #include "base/error.h"
+#include "base/privilege.h"
+
+#define OWNER_ATTRIBUTE "trusted.agentbox.created"
 
 static const struct freezer {
 	const char *control, *freeze, *thaw;
@@ -33,17 +37,12 @@ struct hierarchy *cgroup_tracker(const struct cgroup *cgroup)
 }
 
 /* A cgroup may vanish at any moment, and then it has no members. */
-static int list_below(struct arena *arena, int parent, const char *name, pid_list *out)
+static int list_one(struct arena *arena, int directory, pid_list *out)
 {
-	autoclosedir DIR *stream = dir_open(parent, name);
-	const struct dirent *entry;
 	struct buffer lines = { 0 };
+	const int result = file_read(arena, directory, "cgroup.procs", 64 << 20, &lines);
 	const char *line;
-	int result;
 
-	if (!stream)
-		return errno == ENOENT ? 0 : fail_errno("open cgroup %s", name);
-	result = file_read(arena, dirfd(stream), "cgroup.procs", 64 << 20, &lines);
 	/* A threaded cgroup refuses, as its processes are listed in an ancestor. */
 	if (result < 0 && result != -ENOENT && result != -ENODEV && result != -EOPNOTSUPP)
 		return result;
@@ -54,19 +53,101 @@ static int list_below(struct arena *arena, int parent, const char *name, pid_lis
 		if (pid > 0) /* 0 stands for one outside the reader's PID namespace */
 			*LIST_APPEND(arena, *out) = (pid_t)pid;
 	}
-	while ((entry = dir_next(stream)))
-		if (entry->d_type == DT_DIR)
-			TRY(list_below(arena, dirfd(stream), entry->d_name, out));
 	return 0;
+}
+
+static string_list children_of(struct arena *arena, int directory)
+{
+	autoclosedir DIR *stream = dir_open(directory, ".");
+	const struct dirent *entry;
+	string_list names = { 0 };
+
+	while (stream && (entry = dir_next(stream)))
+		if (entry->d_type == DT_DIR)
+			*LIST_APPEND(arena, names) = arena_printf(arena, "%s", entry->d_name);
+	return names;
+}
+
+static bool move_to(int *directory, const char *name)
+{
+	const int next = openat(*directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (next >= 0) {
+		close(*directory);
+		*directory = next;
+	}
+	return next >= 0;
+}
+
+/*
+ * Adds the tree's processes to `pids`, or with NULL removes the cgroups below its top. A container
+ * can nest them to any depth, so this holds one descriptor and does not recurse.
+ */
+static int walk(struct arena *arena, const char *top, pid_list *pids)
+{
+	autoclose int directory = open(top, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	LIST(string_list) to_visit = { 0 }; /* for each level; the last name is the one entered */
+	bool arrived = true;
+
+	if (directory < 0)
+		return errno == ENOENT ? 0 : fail_errno("open cgroup %s", top);
+	for (;;) {
+		string_list *level;
+
+		if (arrived && pids)
+			TRY(list_one(arena, directory, pids));
+		if (arrived)
+			*LIST_APPEND(arena, to_visit) = children_of(arena, directory);
+		level = &to_visit.items[to_visit.count - 1];
+		arrived = level->count > 0 && move_to(&directory, level->items[level->count - 1]);
+		if (arrived)
+			continue;
+		if (level->count == 0) {
+			if (--to_visit.count == 0)
+				return 0;
+			if (!move_to(&directory, ".."))
+				return fail_errno("walk cgroup %s", top);
+			level--;
+		}
+		level->count--;
+		if (!pids)
+			unlinkat(directory, level->items[level->count], AT_REMOVEDIR);
+	}
+}
+
+int hierarchy_remove_descendants(const struct hierarchy *hierarchy)
+{
+	autoarena struct arena arena = { 0 };
+
+	return walk(&arena, hierarchy->path, NULL);
 }
 
 int cgroup_list(struct arena *arena, const struct cgroup *cgroup, pid_list *out)
 {
 	const struct hierarchy *tracker = cgroup_tracker(cgroup);
 
-	if (!tracker)
-		return fail(ENOTSUP, "the container has no cgroup");
-	return list_below(arena, AT_FDCWD, tracker->path, out);
+	return tracker ? walk(arena, tracker->path, out)
+	               : fail(ENOTSUP, "the container has no cgroup");
+}
+
+int cgroup_claim(const struct cgroup *cgroup, const char *owner)
+{
+	const struct hierarchy *tracker = cgroup_tracker(cgroup);
+
+	/* Only one that was there before can have had another owner. Only root can mark it. */
+	if (tracker && tracker->first_made == 0 && !is_rootless() &&
+	    setxattr(tracker->path, OWNER_ATTRIBUTE, owner, strlen(owner), 0) < 0)
+		return fail_errno("mark cgroup %s", tracker->path);
+	return 0;
+}
+
+bool cgroup_is_claimed_by_other(const struct cgroup *cgroup, const char *owner)
+{
+	const struct hierarchy *tracker = cgroup_tracker(cgroup);
+	char mark[64] = "";
+
+	return tracker && getxattr(tracker->path, OWNER_ATTRIBUTE, mark, sizeof(mark) - 1) > 0 &&
+	       strcmp(mark, owner) > 0;
 }
 
 static const struct freezer *freezer_of(const struct hierarchy *hierarchy)

@@ -10,6 +10,16 @@ struct hierarchy *cgroup_tracker(const struct cgroup *cgroup);
 
 MUST_USE int cgroup_list(struct arena *arena, const struct cgroup *cgroup, pid_list *out);
 
+/* Removes the empty cgroups below the container's. */
+MUST_USE int hierarchy_remove_descendants(const struct hierarchy *hierarchy);
+
+/*
+ * A stopped container's cgroup is empty, so a new container may take it over. The `owner` is a
+ * container's time of creation, and the latest has the cgroup.
+ */
+MUST_USE int cgroup_claim(const struct cgroup *cgroup, const char *owner);
+bool cgroup_is_claimed_by_other(const struct cgroup *cgroup, const char *owner);
+
 bool cgroup_is_frozen(const struct cgroup *cgroup);
 
 /* Returns once every process has stopped, or may run again. */

@@ -19,14 +19,11 @@ static int not_running(const struct container *container)
 int container_kill(struct container *container, int signal, bool all)
 {
 	const struct cgroup *cgroup = &container->record.cgroup;
-	const bool has_cgroup = cgroup->hierarchies.count > 0;
+	const bool has_cgroup = cgroup->hierarchies.count > 0 &&
+	                        !cgroup_is_claimed_by_other(cgroup, container->record.created);
 	const int alive = status_find_init(container);
 
 	TRY(alive);
-	/* With no init left there is nothing more in its PID namespace; the cgroup may be reused.
-	 */
-	if (all && !alive && container->record.own_pid_namespace)
-		return 0;
 	if (has_cgroup && (all || (signal == SIGKILL && !container->record.own_pid_namespace))) {
 		TRY(cgroup_signal(cgroup, signal));
 		if (all && signal != SIGKILL)

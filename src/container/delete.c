@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cgroup/members.h"
 #include "container/hooks.h"
 #include "container/rdt.h"
 #include "container/record.h"
@@ -30,12 +31,13 @@ int delete_processes(struct container *container)
 }
 
 /* The record goes last, so that a delete that fails or is killed can be repeated. */
-static int dismantle(struct container *container, bool with_parents)
+static int dismantle(struct container *container, bool undo)
 {
 	/* A create that was killed early has saved no config, and has run no hook either. */
 	if (container->record.delete_reads_config && container_load_config(container) < 0)
 		log_warning("cannot run the poststop hooks: %s", error_text());
-	TRY(cgroup_destroy(&container->record.cgroup, with_parents));
+	if (!cgroup_is_claimed_by_other(&container->record.cgroup, container->record.created))
+		TRY(cgroup_destroy(&container->record.cgroup, undo));
 	TRY(rdt_remove(container));
 	TRY(record_remove(container));
 	return container->config ? hooks_run(container, OCI_POSTSTOP, 0, NULL) : 0;

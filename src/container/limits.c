@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/privilege.h"
+#include "cgroup/members.h"
 #include "cgroup/systemd.h"
 #include "container/record.h"
 
@@ -88,12 +89,8 @@ static int start_unit(struct container *container, struct limits *limits, pid_t 
 	struct cgroup *cgroup = &container->record.cgroup;
 	const struct hierarchy *managed;
 	struct cgroup actual = { 0 };
-	const int result = systemd_start(cgroup, limits->slice, pid, limits->settings);
 
-	if (result < 0) {
-		cgroup->unit = NULL; /* a unit of that name is someone else's */
-		return result;
-	}
+	TRY(systemd_start(cgroup, limits->slice, pid, limits->settings));
 	TRY(cgroup_locate(&container->arena, &actual, container->proc, pid, ""));
 	managed = cgroup_hierarchy_of(&actual, "name=systemd");
 	if (!managed || !strstr(managed->path, ".scope"))
@@ -134,6 +131,7 @@ int limits_apply(struct container *container, struct limits *limits, pid_t pid, 
 	FOREACH (hierarchy, cgroup->hierarchies)
 		if (!hierarchy_is_v2(hierarchy))
 			TRY(hierarchy_create(hierarchy, false));
+	TRY(cgroup_claim(cgroup, container->record.created));
 	TRY(settings_write(limits->settings));
 	if (limits->device_program)
 		TRY(device_policy_attach(&limits->devices, limits->device_program));

@@ -100,3 +100,38 @@ cgroup_paths() {
 	[[ ! -d $frozen ]] || rmdir "$frozen"
 	assert_failure frozen
 }
+
+# bats test_tags=vm,unlike-runc
+@test "deleting a stopped container spares the one that has taken over its cgroup" {
+	set_script true
+	runtime run --keep earlier </dev/null
+	set_script 'sleep 1000'
+	start_container
+	runtime kill --all earlier KILL
+	runtime delete earlier
+	assert_status running
+	runtime delete --force "$ID"
+	assert_nothing_left
+}
+
+@test "cgroups nested deeper than the runtime can open files are listed and removed" {
+	start_container
+	local deepest
+	deepest=$(cgroup_directory freezer)$(printf '/d%.0s' {1..150})
+	mkdir -p "$deepest" "$(cgroup_directory freezer)"/{a,z}/below
+	container_pid >"$deepest/cgroup.procs"
+	ulimit -n 100
+	assert_equal "$(runtime ps --format json "$ID")" "[$(container_pid)]"
+	runtime delete --force "$ID"
+	assert_nothing_left
+}
+
+# bats test_tags=unlike-runc
+@test "a failed create leaves a cgroup that was there before" {
+	mkdir "$(cgroup_directory pids)"
+	configure '.process.args = ["absent"]'
+	run create_container
+	assert_failure absent
+	rmdir "$(cgroup_directory pids)"
+	assert_nothing_left
+}
