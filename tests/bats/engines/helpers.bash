@@ -4,7 +4,7 @@
 # Each test has NAME, the name for its container, and WORK, a directory that the engine can see.
 # shellcheck shell=bash disable=SC2034 # the tests read the variables
 
-# shellcheck source-path=SCRIPTDIR source=../helpers.bash
+# shellcheck source=tests/bats/helpers.bash
 source "${BASH_SOURCE[0]%/*}/../helpers.bash"
 
 export LAB_SCRIPTS=${BASH_SOURCE[0]%/*}/../../lab

@@ -3,7 +3,7 @@
 # VM_SYSTEMD=1 will do. A file defines `cli`.
 # shellcheck shell=bash
 
-# shellcheck source-path=SCRIPTDIR source=../helpers.bash
+# shellcheck source=tests/bats/engines/helpers.bash
 source "${BASH_SOURCE[0]%/*}/../helpers.bash"
 
 export WAIT_SECONDS=120
