@@ -43,7 +43,7 @@ AS_IF([test "$enable_sanitizers" = yes], [
 RUNTIME_LDFLAGS=-pie
 RUNTIME_LIBS="$YAJL_LIBS $SECCOMP_LIBS $CAP_LIBS"
 AS_IF([test "$enable_static_link" != no], [
-	RUNTIME_LDFLAGS=-static-pie
+	RUNTIME_LDFLAGS="-static-pie -Wl,-z,pack-relative-relocs"
 	RUNTIME_LIBS="-lyajl_s $SECCOMP_LIBS $CAP_LIBS"
 	AC_MSG_CHECKING([for static libraries])
 	saved_LIBS=$LIBS

@@ -142,14 +142,18 @@ static int dispatch(struct arena *arena, string_list argv, const struct verb **v
 	struct invocation call = { .arena = arena };
 	struct globals globals = { 0 };
 	string_list words;
-	int parsed;
+	int parsed, sealed = 0;
 
 	TRY(parsed = flags_parse(arena, global_flags, argv, true, &globals, &words));
 	if (globals.version)
 		return print_version();
 	if (parsed == FLAGS_WANT_HELP || words.count == 0)
 		return print_help(NULL);
+	/* Sealing starts the program again, so nothing is done before it. */
+	if (find_verb(words.items[0], verb) == 0 && (*verb)->enters_container)
+		sealed = seal_executable((char *const *)argv.items);
 	TRY(apply_globals(&globals, &call));
+	TRY(sealed);
 	if (streq(words.items[0], "help") || streq(words.items[0], "h")) {
 		if (words.count > 1)
 			TRY(find_verb(words.items[1], verb));
@@ -158,8 +162,6 @@ static int dispatch(struct arena *arena, string_list argv, const struct verb **v
 	TRY(find_verb(words.items[0], verb));
 	if (!(*verb)->run)
 		return fail(ENOTSUP, "%s is not supported", (*verb)->name);
-	if ((*verb)->enters_container)
-		TRY(seal_executable((char *const *)argv.items));
 	return run_verb(*verb, &call, words);
 }
 

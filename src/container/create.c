@@ -9,6 +9,7 @@
 #include "container/notify.h"
 #include "container/rdt.h"
 #include "container/record.h"
+#include "container/scheduling.h"
 #include "container/sources.h"
 #include "container/status.h"
 #include "container/userns.h"
@@ -97,6 +98,7 @@ static int build(struct container *container, struct init *init, struct limits *
 	TRY(limits_create_cradle(container, limits, &cradle));
 	TRY(launch_fork(launch, &steps, cradle));
 	/* From here the two work side by side: it on its namespaces and then its root. */
+	scheduling_send_elsewhere(launch->pid);
 	TRY(limits_apply(container, limits, launch->pid, &cgroup_path));
 	TRY(rdt_create(container));
 	TRY(rdt_add_process(container, launch->pid));

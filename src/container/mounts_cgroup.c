@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include "base/beneath.h"
 #include "container/tree.h"
 
 /* The restrictions reach every mount below, whatever the host has there. */
@@ -43,14 +42,14 @@ static int add_hierarchy(const struct oci_mount *mount, int directory,
 {
 	const char *name = strrchr(hierarchy->mount, '/') + 1;
 	autofree char *controllers = xasprintf("%s", name);
-	autoclose int target = -1, tree = -1;
+	autoclose int tree = -1;
 	const char *alias;
 
-	if (mkdirat(directory, name, 0755) < 0)
-		return fail_errno("create %s", name);
-	TRY(target = beneath_open(directory, name, O_PATH, BENEATH_NO_SYMLINKS));
 	TRY(tree = bind_restricted(mount, hierarchy->path));
-	TRY(tree_attach(tree, target));
+	/* By name, since nobody else can reach this tmpfs yet. */
+	if (mkdirat(directory, name, 0755) < 0 ||
+	    move_mount(tree, "", directory, name, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+		return fail_errno("mount %s", name);
 	for (char *rest = controllers; strchr(name, ',') && (alias = strsep(&rest, ","));)
 		if (symlinkat(name, directory, alias) < 0)
 			return fail_errno("link %s to %s", alias, name);

@@ -63,3 +63,15 @@ int scheduling_set_cpus(const char *list)
 		return fail_errno("process.execCPUAffinity: use CPUs %s", list);
 	return 0;
 }
+
+void scheduling_send_elsewhere(pid_t child)
+{
+	const int own = sched_getcpu();
+	cpu_set_t others;
+
+	/* It is only a hint, and is refused where there is no other CPU. */
+	if (own >= 0 && sched_getaffinity(0, sizeof(others), &others) == 0) {
+		CPU_CLR((size_t)own, &others);
+		sched_setaffinity(child, sizeof(others), &others);
+	}
+}

@@ -8,3 +8,9 @@ MUST_USE int scheduling_apply(const struct oci_process *process, const struct oc
 
 /* Keeps the caller to a list of CPUs such as "0-3,7", or with NULL lets it use all that it may. */
 MUST_USE int scheduling_set_cpus(const char *list);
+
+/*
+ * Has a new child run on any CPU but the caller's, until it calls scheduling_set_cpus(). A
+ * scheduler that saves power would have it wait for the caller to sleep.
+ */
+void scheduling_send_elsewhere(pid_t child);

@@ -27,6 +27,7 @@ enum {
 	NUMBER = offsetof(struct seccomp_data, nr),
 	ARCHITECTURE = offsetof(struct seccomp_data, arch),
 	LONGEST_BRANCH = UINT8_MAX,
+	MAX_EXCEPTIONS = 4,
 };
 
 /* What becomes of the numbers from `first` up to the next run's. */
@@ -34,6 +35,10 @@ struct run {
 	uint32_t first;
 	bool decided;
 	uint32_t value; /* the verdict, or else the index in the old program to go on from */
+	/* Single numbers inside it with another outcome. Each takes one test, where a run takes
+	 * two. */
+	struct run *exceptions;
+	size_t exception_count;
 };
 typedef LIST(struct run) run_list;
 
@@ -115,17 +120,38 @@ static void apply_fallback(const struct fallback *fallback, uint32_t architectur
 	}
 }
 
+static bool same_outcome(const struct run *a, const struct run *b)
+{
+	return a->decided == b->decided && a->value == b->value;
+}
+
+static void add_run(struct arena *arena, run_list *runs, struct run run)
+{
+	struct run *last = runs->count > 0 ? &runs->items[runs->count - 1] : NULL;
+	struct run *before = runs->count > 1 ? last - 1 : NULL;
+
+	if (last && same_outcome(last, &run))
+		return;
+	if (!before || last->first + 1 != run.first || !same_outcome(before, &run) ||
+	    before->exception_count == MAX_EXCEPTIONS) {
+		*LIST_APPEND(arena, *runs) = run;
+		return;
+	}
+	if (!before->exceptions)
+		before->exceptions = arena_alloc(arena, MAX_EXCEPTIONS, sizeof(run));
+	before->exceptions[before->exception_count++] = *last;
+	runs->count--;
+}
+
 static int find_runs(const struct flattener *f, uint32_t architecture, run_list *runs)
 {
 	for (uint32_t first = 0, last = 0; last < UINT32_MAX; first = last + 1) {
-		const struct run *previous = runs->count ? &runs->items[runs->count - 1] : NULL;
 		struct run run = { .first = first };
 
 		last = UINT32_MAX;
 		TRY(evaluate(f->old, architecture, &run, &last));
 		apply_fallback(f->fallback, architecture, &run, &last);
-		if (!previous || previous->decided != run.decided || previous->value != run.value)
-			*LIST_APPEND(f->arena, *runs) = run;
+		add_run(f->arena, runs, run);
 	}
 	return 0;
 }
@@ -209,13 +235,26 @@ static label emit_old(struct flattener *f, size_t at)
 	return f->moved[at];
 }
 
+static label emit_run(struct flattener *f, const struct run *run)
+{
+	label next = run->decided ? emit_verdict(f, run->value) : emit_old(f, run->value);
+
+	for (size_t i = 0; i < run->exception_count; i++) {
+		const label exception = emit_run(f, &run->exceptions[i]);
+
+		next = emit_branch(f, BPF_JMP | BPF_JEQ | BPF_K, run->exceptions[i].first,
+		                   exception, next);
+	}
+	return next;
+}
+
 static label emit_search(struct flattener *f, const struct run *runs, size_t count)
 {
 	const size_t half = count / 2;
 	label above, below;
 
 	if (count == 1)
-		return runs->decided ? emit_verdict(f, runs->value) : emit_old(f, runs->value);
+		return emit_run(f, runs);
 	above = emit_search(f, runs + half, count - half);
 	below = emit_search(f, runs, half);
 	return emit_branch(f, BPF_JMP | BPF_JGE | BPF_K, runs[half].first, above, below);
@@ -227,7 +266,7 @@ static int emit_architecture(struct flattener *f, uint32_t architecture, label *
 
 	TRY(find_runs(f, architecture, &runs));
 	*out = emit_search(f, runs.items, runs.count);
-	if (runs.count > 1)
+	if (runs.count > 1 || runs.items->exception_count > 0)
 		*out = emit_before(f, LOAD, NUMBER, *out);
 	return 0;
 }
