@@ -68,7 +68,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 		block->previous = arena->blocks;
 		*arena = (struct arena){ .blocks = block, .next = block->data, .left = capacity };
 	}
-	memory = memset(arena->next, 0, bytes);
+	memory = memset(allocated(arena->next), 0, bytes);
 	bytes += -bytes % alignof(max_align_t);
 	if (bytes > arena->left)
 		bytes = arena->left;

@@ -343,10 +343,11 @@ int settings_from_resources(struct arena *arena, const struct cgroup *cgroup,
 
 static int write_setting(const struct setting *setting)
 {
-	int result = setting->hierarchy
-	                     ? hierarchy_write(setting->hierarchy, setting->file, setting->value)
-	                     : -ENOENT;
+	int result;
 
+	if (!setting->hierarchy) /* so it is optional */
+		return 0;
+	result = hierarchy_write(setting->hierarchy, setting->file, setting->value);
 	if ((result == -ENOENT || result == -EOPNOTSUPP) && setting->other_file)
 		result = hierarchy_write(setting->hierarchy, setting->other_file,
 		                         setting->other_value);

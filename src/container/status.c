@@ -61,7 +61,7 @@ static int is_alive(int pidfd)
 int status_find_init(struct container *container)
 {
 	const struct record *record = &container->record;
-	uint64_t start_time, inode;
+	uint64_t start_time = 0, inode = 0;
 	autoclose int pidfd = -1;
 	int result;
 

@@ -55,7 +55,7 @@ static int copy(int from, int to)
 {
 	ssize_t size = read(from, message, sizeof(message));
 
-	return size > 0 && write(to, message, size) == size;
+	return size > 0 && write(to, message, (size_t)size) == size;
 }
 
 static void console(const char *path)
@@ -75,13 +75,12 @@ static void pidfd(const char *path)
 {
 	char name[64];
 	FILE *info;
-	int pid;
 
 	snprintf(name, sizeof(name), "/proc/self/fdinfo/%d", receive_descriptor(path));
 	info = fopen(name, "r");
 	while (info && fgets(message, sizeof(message), info))
-		if (sscanf(message, "Pid: %d", &pid) == 1)
-			printf("%d\n", pid);
+		if (strncmp(message, "Pid:\t", 5) == 0)
+			printf("%s", message + 5);
 }
 
 static void seccomp(const char *path)

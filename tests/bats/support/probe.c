@@ -46,7 +46,7 @@ static int call(char **words)
 
 static int number(char **words)
 {
-	return call_number(atol(words[0]), words + 1);
+	return call_number(strtol(words[0], NULL, 10), words + 1);
 }
 
 #ifdef __x86_64__
@@ -90,7 +90,7 @@ static void on_sigsys(int signal_number)
 
 static int trap(char **words)
 {
-	signal(SIGSYS, on_sigsys);
+	(void)signal(SIGSYS, on_sigsys);
 	return call(words);
 }
 
@@ -121,7 +121,7 @@ static int in_keyring(char **words)
 	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0)
 		return 1;
 	keyring(words);
-	fflush(stdout);
+	(void)fflush(stdout);
 	return execvp(words[0], words);
 }
 
@@ -142,6 +142,6 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc > 1 && i < sizeof(commands) / sizeof(*commands); i++)
 		if (strcmp(argv[1], commands[i].name) == 0)
 			return commands[i].run(argv + 2);
-	fputs("probe: unknown command\n", stderr);
+	(void)fputs("probe: unknown command\n", stderr);
 	return 2;
 }
