@@ -5,7 +5,7 @@ LINKER_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections
 AM_LDFLAGS = -pie $(LINKER_HARDENING)
 
 bin_PROGRAMS = agentbox
-noinst_LIBRARIES = libbase.a libcontainer.a libprotocol.a libvm.a
+noinst_LIBRARIES = libbase.a libcontainer.a libprobe.a libprotocol.a libvm.a
 pkglibexec_PROGRAMS =
 EXTRA_DIST = autogen.sh LICENSE
 CLEANFILES =
@@ -89,6 +89,7 @@ libcontainer_a_SOURCES = \
 	src/seccomp/flatten.c src/seccomp/flatten.h \
 	src/seccomp/load.c
 
+libprobe_a_SOURCES = src/vmm/probe.c src/vmm/probe.h
 libprotocol_a_SOURCES = src/guest/protocol.c src/guest/protocol.h
 
 libvm_a_SOURCES = \
@@ -164,3 +165,4 @@ include src/libexec/local.am
 include src/vmm/fs/local.am
 include src/vmm/local.am
 include tests/unit/local.am
+include tests/unit/fs.am
