@@ -16,7 +16,7 @@ static int apply_setting(int proc, const struct nlmsghdr *message)
 {
 	const struct guest_setting *setting = NLMSG_DATA(message);
 	autoarena struct arena arena = { 0 };
-	struct buffer old = { "" };
+	struct buffer old = { (char[]){ "" } };
 
 	if (message->nlmsg_flags & NLM_F_APPEND)
 		TRY(procfs_read(&arena, proc, setting->path, &old));

@@ -13,7 +13,7 @@
 
 enum {
 	MAGIC = 0x74726976, /* "virt" */
-	VERSION = 2,
+	MMIO_VERSION = 2,
 	VENDOR = 0x786f6261, /* "abox" */
 };
 
@@ -74,7 +74,7 @@ int device_init(struct device *device, const struct device_type *type, const str
 	if (device->notify < 0 || device->interrupt < 0 || device->epoll < 0)
 		return fail_errno("create the %s device", type->name);
 	show(device, VIRTIO_MMIO_MAGIC_VALUE, MAGIC);
-	show(device, VIRTIO_MMIO_VERSION, VERSION);
+	show(device, VIRTIO_MMIO_VERSION, MMIO_VERSION);
 	show(device, VIRTIO_MMIO_DEVICE_ID, type->id);
 	show(device, VIRTIO_MMIO_VENDOR_ID, VENDOR);
 	/* A length of -1 says that there is no shared memory region. */
