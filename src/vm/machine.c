@@ -22,6 +22,9 @@ int machine_check(const struct machine *machine)
 	autoclose int kvm = vmm_probe();
 
 	TRY(kvm);
+	if (access(VMM_PROGRAM, X_OK) < 0 || access(GUEST_INIT, R_OK) < 0)
+		return fail(ENOTSUP,
+		            "this build has no microVMs: they need x86-64 and static linking");
 	if (access(machine->kernel, R_OK) < 0)
 		return fail(ENOEXEC,
 		            "there is no guest kernel at %s: build one with `make guest-kernel`, "
@@ -35,23 +38,34 @@ int machine_listen(const struct container *container)
 	return socket_listen_privately(container->dir, CONTROL_SOCKET, SOCK_SEQPACKET);
 }
 
+static const char *const *command_line(struct arena *arena, const struct machine *machine,
+                                       const struct oci_process *process)
+{
+	const char *profile = process->apparmor_profile;
+	const struct pair flags[] = {
+		{ "--kernel", machine->kernel },
+		{ "--init", GUEST_INIT },
+		{ "--cpus", arena_printf(arena, "%u", machine->cpus) },
+		{ "--memory", arena_printf(arena, "%" PRIu64, machine->memory) },
+		{ "--apparmor", profile && streq(profile, "unconfined") ? NULL : profile },
+		{ "--selinux", process->selinux_label },
+	};
+	string_list argv = { 0 };
+
+	*LIST_APPEND(arena, argv) = "agentbox-vmm";
+	FOREACH_IN_TABLE (flag, flags)
+		if (is_set(flag->value))
+			*LIST_APPEND(arena, argv) =
+				arena_printf(arena, "%s=%s", flag->key, flag->value);
+	return argv.items;
+}
+
 static int become_vmm(const struct machine *machine, struct container *container, int *fds,
                       size_t fd_count)
 {
 	const struct maybe_signed score = container->config->process->oom_score_adj;
 	struct arena *arena = &container->arena;
-	const char *const argv[] = {
-		"agentbox-vmm",
-		"--kernel",
-		machine->kernel,
-		"--init",
-		GUEST_INIT,
-		"--cpus",
-		arena_printf(arena, "%u", machine->cpus),
-		"--memory",
-		arena_printf(arena, "%" PRIu64, machine->memory),
-		NULL,
-	};
+	const char *const *argv = command_line(arena, machine, container->config->process);
 
 	TRY(cgroup_join_v1(&container->record.cgroup));
 	if (score.set)

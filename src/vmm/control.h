@@ -2,6 +2,7 @@
  * What the runtime and the VMM agree on.
  *
  *     agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES
+ *                  [--apparmor PROFILE] [--selinux LABEL]
  *                  [--boot-timeout SECONDS] [--console]
  *
  * The VMM inherits the descriptors below. It exits with 0 as soon as the pidfd fires. Any other

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/procfs.h"
 
 /* Never CAP_DAC_READ_SEARCH, which opens any file by its handle. */
 static const uint32_t file_capabilities = 1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE |
@@ -58,9 +58,28 @@ static int drop_capabilities(void)
 	return 0;
 }
 
-int jail_enter(void)
+/* Not at execve, as for a container: a container's profile forbids making the jail. */
+static int take_labels(int proc, const struct jail_labels *labels)
 {
+	if (labels->apparmor) {
+		autofree char *request = xasprintf("changeprofile %s", labels->apparmor);
+
+		if (procfs_write(proc, "thread-self/attr/apparmor/current", request) < 0)
+			return fail_within(-EPERM, "process.apparmorProfile");
+	}
+	if (labels->selinux && procfs_write(proc, "thread-self/attr/current", labels->selinux) < 0)
+		return fail_within(-EPERM, "process.selinuxLabel");
+	return 0;
+}
+
+int jail_enter(const struct jail_labels *labels)
+{
+	autoclose int proc = procfs_open();
+
+	TRY(proc);
 	TRY(enter_empty_root());
+	TRY(take_labels(proc, labels));
+	fd_close(&proc);
 	/* A user namespace can forbid this. The groups are then the unprivileged user's own. */
 	if (setgroups(0, NULL) < 0 && errno != EPERM)
 		return fail_errno("drop the VMM's groups");

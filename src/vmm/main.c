@@ -24,7 +24,7 @@
 
 #define USAGE                                                                                      \
 	"usage: agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES "                   \
-	"[--boot-timeout SECONDS] [--console]"
+	"[--apparmor PROFILE] [--selinux LABEL] [--boot-timeout SECONDS] [--console]"
 
 enum {
 	/* Streams, clients, processors, and a generous count of the fixed ones. */
@@ -34,6 +34,7 @@ enum {
 
 struct options {
 	struct machine_shape shape;
+	struct jail_labels labels;
 	unsigned boot_timeout_s;
 };
 
@@ -68,6 +69,12 @@ static int parse_option(int letter, struct options *options)
 		TRY(parse_number("boot-timeout", 1, 3600, &number));
 		options->boot_timeout_s = (unsigned)number;
 		return 0;
+	case 'a':
+		options->labels.apparmor = optarg;
+		return 0;
+	case 's':
+		options->labels.selinux = optarg;
+		return 0;
 	case 'v':
 		console_stream();
 		return 0;
@@ -84,6 +91,8 @@ static int parse_options(int argc, char **argv, struct options *options)
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "memory", required_argument, NULL, 'm' },
 		{ "boot-timeout", required_argument, NULL, 't' },
+		{ "apparmor", required_argument, NULL, 'a' },
+		{ "selinux", required_argument, NULL, 's' },
 		{ "console", no_argument, NULL, 'v' },
 		{ NULL },
 	};
@@ -140,17 +149,17 @@ static void prepare_process(void)
 	mallopt(M_ARENA_MAX, 1);
 }
 
-static int start(struct machine *machine, const struct machine_shape *shape)
+static int start(struct machine *machine, const struct options *options)
 {
 	int file_descriptors, own_descriptors;
 
 	TRY(check_inheritance());
 	prepare_process();
 	TRY(file_descriptors = reserve_descriptors());
-	TRY(machine_create(machine, shape));
+	TRY(machine_create(machine, &options->shape));
 
 	TRY(own_descriptors = fs_open_own_descriptors());
-	TRY(jail_enter());
+	TRY(jail_enter(&options->labels));
 	TRY(fs_server_create(own_descriptors, (unsigned)file_descriptors, &machine->fs.server));
 	TRY(machine_add_threads(machine));
 	TRY(thread_add("requests", requests_run, machine));
@@ -181,7 +190,7 @@ int main(int argc, char **argv)
 	struct options options = { .boot_timeout_s = VMM_BOOT_TIMEOUT_S };
 
 	or_stop(parse_options(argc, argv, &options));
-	or_stop(start(&machine, &options.shape));
+	or_stop(start(&machine, &options));
 	await_lifeline(&machine, options.boot_timeout_s);
 	_exit(EXIT_SUCCESS);
 }

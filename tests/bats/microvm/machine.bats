@@ -31,6 +31,17 @@ run_until_ready() {
 	assert_failure memory.limit "cannot grow"
 }
 
+@test "an annotation can ask for a microVM, and cannot steer it" {
+	RUNTIME[0]=${AGENTBOX%-vm}
+	mkdir "$ROOTFS/boot"
+	echo "not a kernel" | tee "$ROOTFS/boot/vmlinux" >vmlinux
+	run_script 'cat /proc/cmdline; grep -c virtiofs /proc/mounts' '.annotations = {
+		"agentbox.isolation": "vm", "agentbox.kernel": "vmlinux", "agentbox.cmdline": "steered"}'
+	assert_success
+	refute_contains "$output" steered
+	assert_equal "${lines[1]}" 1
+}
+
 @test "the vm object sets the number of CPUs, and selects a microVM under the plain name" {
 	RUNTIME[0]=${AGENTBOX%-vm}
 	run_script 'nproc; cat /proc/sys/kernel/random/boot_id' '.vm.hwConfig = {vcpus: 3, memory: 134217728}'
@@ -51,6 +62,16 @@ run_until_ready() {
 	assert_equal "$(ls -A "/proc/$vmm/root/")" ""
 	[[ ! /proc/$vmm/ns/pid -ef /proc/self/ns/pid && ! /proc/$vmm/ns/pid -ef /proc/$(container_pid)/ns/pid ]]
 	assert_matches "$(<"/proc/$(container_pid)/status")" $'CapPrm:\t0{16}\n'
+}
+
+@test "the container's AppArmor profile confines the VMM" {
+	[[ $(</sys/module/apparmor/parameters/enabled) == Y ]] || skip "the host has no AppArmor"
+	apparmor_parser --replace <<<"profile $ID flags=(attach_disconnected) {
+		file, capability, network, unix, signal, deny /**/guarded w, deny /guarded w, }"
+	run_script 'touch /tmp/free; echo written; touch /tmp/guarded' \
+		'.process.apparmorProfile = $name' --arg name "$ID"
+	apparmor_parser --remove <<<"profile $ID {}"
+	assert_failure written "guarded: Permission denied"
 }
 
 @test "the host keeps a volume read-only even if the guest remounts it" {
