@@ -39,6 +39,7 @@ static const struct field record_fields[] = {
 	REQUIRED("systemdUser", struct record, cgroup.user_unit),
 	REQUIRED("resctrlGroups", struct record, resctrl_groups),
 	OPTIONAL("notifySocket", struct record, notify_socket),
+	OPTIONAL("holdsKvm", struct record, cgroup.holds_kvm),
 	OPTIONAL("vmMemory", struct record, vm_memory),
 	OPTIONAL("vmCpus", struct record, vm_cpus),
 	REQUIRED("ownPidNamespace", struct record, own_pid_namespace),

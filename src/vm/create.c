@@ -104,6 +104,7 @@ int vm_create(struct container *container, const struct create_options *options,
 	TRY(halves_size_machine(container, &creation.machine, &container->record.vm_memory));
 	TRY(machine_check(&creation.machine));
 	container->record.vm_cpus = creation.machine.cpus;
+	container->record.cgroup.holds_kvm = true;
 	container->record.own_keyring = false; /* the guest makes the one that counts */
 	container->config =
 		halves_host_config(&container->arena, creation.whole, &creation.machine);

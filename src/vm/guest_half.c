@@ -78,6 +78,8 @@ static void put_mounts(struct arena *arena, struct json_writer *out,
 {
 	json_open_array(out, "mounts");
 	FOREACH (mount, config->mounts) {
+		if (share_is_masked(config, mount))
+			continue;
 		if (!share_is_needed(mount)) {
 			schema_encode(out, NULL, &oci_mount_schema, mount);
 			continue;

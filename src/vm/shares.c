@@ -50,6 +50,26 @@ static bool lies_in_any(const char *path, string_list directories)
 	return false;
 }
 
+bool share_is_masked(const struct oci_config *config, const struct oci_mount *mount)
+{
+	return lies_in_any(mount->destination, config->os.masked_paths);
+}
+
+/* A volume with no place on the host can have nothing mounted over it there. */
+static int check_needs_no_cover(const struct oci_config *config, const struct oci_mount *mount)
+{
+	const string_list covers[] = { config->os.masked_paths, config->os.readonly_paths };
+
+	FOREACH_IN_TABLE (paths, covers)
+		FOREACH (path, *paths)
+			if (path_is_within(*path, mount->destination))
+				return fail(ENOTSUP,
+				            "a microVM cannot protect %s, in a volume that is "
+				            "inside a file system of its own",
+				            *path);
+	return 0;
+}
+
 /* `guests` are the mount points so far below which everything is the guest's. */
 static int place(struct rootfs *rootfs, int control, const struct oci_mount *mount,
                  string_list *guests, bool *shared)
@@ -63,8 +83,9 @@ static int place(struct rootfs *rootfs, int control, const struct oci_mount *mou
 		*LIST_APPEND(rootfs->arena, *guests) = mount->destination;
 		return fd = beneath_open(rootfs->fd, mount->destination, O_PATH, BENEATH_MAKE_DIR);
 	}
-	if (!share_is_needed(mount))
+	if (!share_is_needed(mount) || share_is_masked(rootfs->container->config, mount))
 		return 0;
+	TRY(check_needs_no_cover(rootfs->container->config, mount));
 	if (!(mount->flags & OCI_MOUNT_BIND))
 		return fail(ENOTSUP, "a microVM cannot mount %s inside a file system of its own",
 		            mount->type);
@@ -117,7 +138,8 @@ int shares_attach(const struct oci_config *config, int control, const bool *shar
 		autoclose int tree = -1;
 		int result;
 
-		if (!share_is_needed(mount) || shared[mount - config->mounts.items])
+		if (!share_is_needed(mount) || share_is_masked(config, mount) ||
+		    shared[mount - config->mounts.items])
 			continue;
 		tree = clone_at(root, mount->destination);
 		result = share(control, config, mount, tree);

@@ -9,6 +9,9 @@
 
 #define SHARE_OF_ROOT "root"
 
+/* Whether a mask hides the whole mount, so that the guest is not even told of it. */
+bool share_is_masked(const struct oci_config *config, const struct oci_mount *mount);
+
 /* Whether the guest gets this mount from the host, rather than making it. */
 bool share_is_needed(const struct oci_mount *mount);
 const char *share_name(struct arena *arena, const struct oci_config *config,
