@@ -5,9 +5,11 @@
 
 load ../helpers
 
-# The VMM is the process in the container's cgroup that is not a stand-in.
 vmm_pid() {
-	runtime ps --format json "$ID" | jq --argjson init "$(container_pid)" '.[] | select(. != $init)'
+	local pid
+	for pid in $(runtime ps --format json "$ID" | tr -c 0-9 ' '); do
+		[[ $(<"/proc/$pid/comm") != agentbox-vmm ]] || echo "$pid"
+	done
 }
 
 # run_until_ready SCRIPT [FILTER]: in the foreground of a background job, whose pid is RUNNER.
