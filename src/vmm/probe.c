@@ -70,8 +70,9 @@ int vmm_probe(void)
 		return fail(ENOTSUP, "/dev/kvm is not the KVM device: make it the character device "
 		                     "10:232");
 	if (is_pvm())
-		return fail(ENOTSUP, "/dev/kvm is backed by PVM, which cannot run a standard Linux "
-		                     "guest: use kvm_intel or kvm_amd, for which " NEED_HARDWARE);
+		return fail(ENOTSUP,
+		            "/dev/kvm is backed by PVM, which cannot run a standard Linux "
+		            "guest: load kvm_intel or kvm_amd instead; if need be, " NEED_HARDWARE);
 	if (!has_hardware_virtualization())
 		return fail(ENOTSUP, "/dev/kvm has no hardware behind it, as with PVM, and cannot "
 		                     "run a standard Linux guest: " NEED_HARDWARE);

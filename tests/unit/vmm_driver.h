@@ -53,7 +53,7 @@ void driver_add(unsigned queue, const void *data, size_t size);
 bool driver_has_room(unsigned queue);
 
 /* The buffer of the next completed request, or NULL. */
-uint8_t *driver_take(unsigned queue, size_t *written);
+uint8_t *driver_take(unsigned index, size_t *written);
 
 /* Notifies the device and gives it a turn. Returns its fault, if any. */
 const char *driver_notify(void);

@@ -106,7 +106,8 @@ static void test_connections_wait_for_the_guest(void)
 	CHECK(write(socket, "early", 5) == 5 && next_packet() == OP(INVALID));
 	guest.host_port = VMM_READY_PORT + 1;
 	send_packet(OP(REQUEST), 0, NULL, 0);
-	CHECK(next_packet() == OP(RST) && next_packet() == OP(INVALID));
+	CHECK(next_packet() == OP(RST));
+	CHECK(next_packet() == OP(INVALID));
 
 	guest.host_port = VMM_READY_PORT;
 	send_packet(OP(REQUEST), 0, NULL, 0);

@@ -106,7 +106,7 @@ void mptable_write(const struct ram *ram, unsigned cpus)
 		    id == 0 ? ENABLED | BOOTS : ENABLED);
 	ADD(header, struct bus, BUS, 0, "ISA   ");
 	ADD(header, struct ioapic, IOAPIC, IOAPIC_ID, IOAPIC_VERSION, ENABLED, LAYOUT_IOAPIC);
-	for (uint8_t irq = LAYOUT_SERIAL_IRQ; irq < LAYOUT_ISA_IRQS; irq++)
+	for (uint8_t irq = LAYOUT_SERIAL_IRQ; irq < (uint8_t)LAYOUT_ISA_IRQS; irq++)
 		ADD(header, struct interrupt, IO_INTERRUPT, VECTORED, 0, 0, irq, IOAPIC_ID, irq);
 	ADD(header, struct interrupt, LOCAL_INTERRUPT, FROM_PIC, 0, 0, 0, 0, 0);
 	ADD(header, struct interrupt, LOCAL_INTERRUPT, NMI, 0, 0, 0, ALL_PROCESSORS, 1);
