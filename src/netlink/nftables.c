@@ -55,7 +55,7 @@ static int send_batch(struct ruleset *rules, struct netlink *netlink)
 	struct nlmsghdr *reply = arena_alloc(&rules->arena, 1, MESSAGE_SIZE);
 
 	FOREACH (message, rules->messages)
-		end = mempcpy(end, *message, (*message)->nlmsg_len);
+		end = mempcpy(end, *message, ((struct nlmsghdr *)*message)->nlmsg_len);
 	if (mnl_socket_sendto(netlink->socket, batch, (size_t)(end - batch)) < 0 ||
 	    mnl_socket_recvfrom(netlink->socket, reply, MESSAGE_SIZE) < 0)
 		return fail_errno("send to netlink");

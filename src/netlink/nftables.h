@@ -16,7 +16,7 @@
 /* The zero value is empty. */
 struct ruleset {
 	struct arena arena;
-	LIST(struct nlmsghdr *) messages;
+	LIST(void *) messages; /* each is a struct nlmsghdr */
 	uint8_t family;
 	const char *table, *chain;
 	struct nlattr *expressions; /* of the latest rule */
