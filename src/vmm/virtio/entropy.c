@@ -2,7 +2,8 @@
 
 #include <linux/virtio_ids.h>
 #include <sys/param.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static void serve(struct device *device)
 {
@@ -11,7 +12,9 @@ static void serve(struct device *device)
 
 	while (virtqueue_pop(queue, &chain)) {
 		uint8_t bytes[256]; /* getrandom() never cuts this much short */
-		const ssize_t got = getrandom(bytes, MIN(sizeof(bytes), chain.writable.size), 0);
+		/* Since 2.41, glibc's wrapper makes other calls too, which the jail forbids. */
+		const ssize_t got =
+			syscall(SYS_getrandom, bytes, MIN(sizeof(bytes), chain.writable.size), 0);
 		const size_t size = got < 0 ? 0 : (size_t)got;
 
 		span_write(&chain.writable, bytes, size);
