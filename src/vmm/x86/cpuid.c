@@ -11,6 +11,7 @@
 #define LEAF_FEATURES 1
 #define LEAF_CACHES 4
 #define LEAF_POWER 6
+#define LEAF_MORE_FEATURES 7
 #define LEAF_COUNTERS 0xa
 #define LEAF_TOPOLOGY 0xb
 #define LEAF_XSAVE 0xd
@@ -31,6 +32,9 @@
 #define FEATURES_ECX_HYPERVISOR BIT(31)
 #define FEATURES_EDX_SEVERAL_IDS BIT(28)
 #define POWER_EAX_TIMER_ALWAYS_RUNS BIT(2)
+#define MORE_FEATURES_0_EDX_AMX (BIT(22) | BIT(24) | BIT(25))
+#define MORE_FEATURES_1_EAX_AMX BIT(21)
+#define XSAVE_0_EAX_AMX (BIT(17) | BIT(18))
 #define AMD_FEATURES_ECX_SVM BIT(2)
 #define AMD_FEATURES_ECX_COUNTERS BIT(23)
 #define AMD_VENDOR 0x68747541   /* "Auth" */
@@ -69,6 +73,20 @@ static void describe_cache(struct kvm_cpuid_entry2 *leaf, const struct package *
 		set_field(&leaf->eax, 26, 6, sharers - 1);
 }
 
+/*
+ * The VMM does not ask for AMX's tile data. Older hosts still offer the tile configuration, which
+ * cannot be enabled alone, so the guest would fault as it set XCR0.
+ */
+static void hide_amx(struct kvm_cpuid_entry2 *leaf)
+{
+	if (leaf->function == LEAF_XSAVE && leaf->index == 0)
+		leaf->eax &= ~XSAVE_0_EAX_AMX;
+	else if (leaf->function == LEAF_MORE_FEATURES && leaf->index == 0)
+		leaf->edx &= ~MORE_FEATURES_0_EDX_AMX;
+	else if (leaf->function == LEAF_MORE_FEATURES && leaf->index == 1)
+		leaf->eax &= ~MORE_FEATURES_1_EAX_AMX;
+}
+
 /* With a deadline timer that always runs, Linux needs no PIT and calibrates nothing. */
 static void adjust(struct kvm_cpuid_entry2 *leaf, const struct package *package)
 {
@@ -86,6 +104,10 @@ static void adjust(struct kvm_cpuid_entry2 *leaf, const struct package *package)
 		break;
 	case LEAF_POWER:
 		leaf->eax = POWER_EAX_TIMER_ALWAYS_RUNS;
+		break;
+	case LEAF_MORE_FEATURES:
+	case LEAF_XSAVE:
+		hide_amx(leaf);
 		break;
 	case KVM_CPUID_FEATURES:
 		leaf->eax &= PARAVIRT_FEATURES;
