@@ -156,6 +156,45 @@ static void test_read_only(uint64_t share)
 	CHECK(ask(FUSE_LOOKUP, FUSE_ROOT_ID, NULL, 0, "view") == -ENOENT);
 }
 
+static int move(uint64_t parent, const char *from, const char *to)
+{
+	struct {
+		struct fuse_rename_in in;
+		char from[NAME_MAX + 1];
+	} request = { { parent } };
+
+	(void)snprintf(request.from, sizeof(request.from), "%s", from);
+	return ask(FUSE_RENAME, parent, &request, sizeof(request.in) + strlen(from) + 1, to);
+}
+
+/* As in a container, the mounts are in the share and not in the server's namespace. */
+static void test_submounts(void)
+{
+	static const char *const points[] = { "file", "directory", "proc" };
+	uint64_t outer;
+	int tree;
+
+	CHECK(mkdir("/tmp/outer", 0755) == 0 && mount("outer", "/tmp/outer", "tmpfs", 0, "") == 0);
+	CHECK(mknod("/tmp/outer/file", S_IFREG | 0644, 0) == 0);
+	CHECK(mkdir("/tmp/outer/directory", 0755) == 0 && mkdir("/tmp/outer/proc", 0755) == 0);
+	CHECK(mount("/tmp/secret", "/tmp/outer/file", NULL, MS_BIND, NULL) == 0);
+	CHECK(mount("cover", "/tmp/outer/directory", "tmpfs", MS_RDONLY, "") == 0);
+	CHECK(mount("/proc", "/tmp/outer/proc", NULL, MS_BIND | MS_REC, NULL) == 0);
+	tree = scratch_clone("/tmp/outer");
+	CHECK(umount2("/tmp/outer", MNT_DETACH) == 0);
+	outer = attach("outer", tree);
+
+	CHECK(make(outer, "plain", S_IFREG | 0644) > 0 && move(outer, "plain", "other") == 0);
+	FOREACH_IN_TABLE (point, points)
+		CHECK(move(outer, *point, "aside") == -EBUSY);
+	CHECK(move(outer, "other", "file") == -EBUSY);
+	CHECK(ask(FUSE_UNLINK, outer, NULL, 0, "file") == -EBUSY);
+	CHECK(ask(FUSE_RMDIR, outer, NULL, 0, "directory") == -EBUSY);
+	CHECK(create(look_up(outer, "directory"), "new") == -EROFS);
+	CHECK(ask(FUSE_LOOKUP, outer, NULL, 0, "proc") == -EACCES);
+	CHECK(fs_server_detach(server, "outer") == 0);
+}
+
 int main(void)
 {
 	uint64_t share;
@@ -171,6 +210,7 @@ int main(void)
 	test_confinement(share);
 	test_special_files(share);
 	test_read_only(share);
+	test_submounts();
 	test_bounded_resources(share);
 	fs_server_destroy(server);
 	return 0;

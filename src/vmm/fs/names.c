@@ -78,11 +78,19 @@ static int find_place(struct fs_nodes *nodes, struct fs_node *parent, const char
                       struct place *place)
 {
 	struct statx status;
+	int result;
 
 	*place = (struct place){ .parent = parent, .name = name, .dir = fs_node_fd(nodes, parent) };
 	TRY(place->dir);
-	if (fs_stat(place->dir, name, &status) < 0)
-		return 0;
+	result = fs_stat(place->dir, name, &status);
+	if (result < 0)
+		return result == -ENOENT ? 0 : result;
+	/*
+	 * The kernel protects only the mount points of the caller's own namespace, and a share is
+	 * in none. What a read-only mount or a mask covers could otherwise be replaced.
+	 */
+	if (status.stx_mnt_id != parent->identity.mount)
+		return -EBUSY;
 	place->node = fs_node_find(nodes, parent, name, &status);
 	place->last = status.stx_nlink <= 1 || S_ISDIR(status.stx_mode);
 	return 0;

@@ -297,6 +297,15 @@ static bool is_overlay(int fd)
 	return fstatfs(fd, &info) == 0 && info.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
+/* A volume can have these mounted inside it. Among their files is the server's own memory. */
+static bool is_kernel_interface(int fd)
+{
+	struct statfs info;
+
+	return fstatfs(fd, &info) == 0 &&
+	       (info.f_type == PROC_SUPER_MAGIC || info.f_type == SYSFS_MAGIC);
+}
+
 int fs_node_enter(struct fs_nodes *nodes, struct fs_node *parent, const char *name,
                   const struct statx *status, int fd, struct fs_node **out)
 {
@@ -306,6 +315,8 @@ int fs_node_enter(struct fs_nodes *nodes, struct fs_node *parent, const char *na
 	if (!node) {
 		const bool same_mount = status->stx_mnt_id == parent->identity.mount;
 
+		if (!same_mount && is_kernel_interface(file))
+			return -EACCES;
 		if (nodes->count >= nodes->max_count)
 			TRY(give_up_one(nodes, parent));
 		node = create(nodes, status, same_mount ? parent->on_overlay : is_overlay(file));
