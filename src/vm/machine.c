@@ -83,13 +83,13 @@ int machine_start(const struct machine *machine, struct container *container, pi
                   int listener, int complaints)
 {
 	struct hierarchy *v2 = cgroup_v2(&container->record.cgroup);
-	autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	autoclose int lifeline = pidfd_open(pid, 0);
-	int fds[] = { null, null,
+	/* Not the host's /dev/null: the VMM can change the owner and mode of whatever it holds. */
+	int fds[] = { complaints, complaints,
 		      complaints, [VMM_CONTROL_FD] = listener, [VMM_LIFELINE_FD] = lifeline };
 	pid_t vmm;
 
-	if (null < 0 || lifeline < 0)
+	if (lifeline < 0)
 		return fail_errno("prepare the VMM's descriptors");
 	if (v2)
 		TRY(hierarchy_open(v2));
