@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/socket.h>
 
 #include "container/delete.h"
 #include "container/status.h"
@@ -118,10 +119,13 @@ int vm_update(struct container *container, struct oci_resources *resources,
 int vm_list_processes(struct container *container, string_list *lines)
 {
 	autoclose int connection = ask(container, (struct guest_request){ GUEST_LIST });
+	const struct timeval patience = { ANSWER_TIMEOUT_MS / 1000 };
 	struct buffer table;
 	const char *line;
 
 	TRY(connection);
+	if (setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0)
+		return fail_errno("limit the wait for the guest");
 	TRY(fd_read_all(&container->arena, connection, MAX_TABLE_SIZE, &table));
 	while ((line = strsep(&table.data, "\n")) && *line) {
 		autofree char *printable = text_printable(line);
