@@ -3,18 +3,21 @@
 
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/sysinfo.h>
 
 #include "base/error.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define DEFAULT_MEMORY (1024 * MIB)
-#define GUEST_OVERHEAD (64 * MIB) /* the guest's kernel and init, besides its page tables */
-#define HOST_OVERHEAD (32 * MIB)  /* the VMM and the stand-ins, besides KVM's page tables */
+#define GUEST_OVERHEAD (64 * MIB)  /* the guest's kernel and init, besides its page tables */
+#define HOST_OVERHEAD (32 * MIB)   /* the VMM and the stand-ins, besides KVM's page tables */
+#define MAX_NODE_MEMORY (96 * MIB) /* the file server's record of the inodes in the guest */
 
 enum {
 	DEFAULT_CPUS = 2,
 	PAGE_TABLE_SHARE = 32,
+	NODE_SHARE = 5, /* an inode costs the guest more than five times what it costs the VMM */
 	KVM_MAJOR = 10,
 	KVM_MINOR = 232
 };
@@ -170,7 +173,8 @@ const struct oci_config *halves_host_config(struct arena *arena, const struct oc
 	};
 	/* The guest enforces the limit itself. This one is for a guest that does not. */
 	if (asked->limit > 0) {
-		const uint64_t most = machine->memory + machine->memory / 128 + HOST_OVERHEAD;
+		const uint64_t most = machine->memory + machine->memory / 128 + HOST_OVERHEAD +
+		                      MIN(machine->memory / NODE_SHARE, MAX_NODE_MEMORY);
 
 		resources->memory.limit = most < INT64_MAX / 2 ? (int64_t)most : -1;
 		resources->memory.swap =
