@@ -110,6 +110,10 @@ int halves_size_machine(struct container *container, struct machine *out, uint64
 		*usable = out->memory = vm->hardware.memory;
 	if (out->cpus > VMM_MAX_CPUS)
 		return fail(EINVAL, "vm.hwConfig.vcpus: is above the limit of %d", VMM_MAX_CPUS);
+	if (out->memory > VMM_MAX_MEMORY)
+		return fail(EINVAL, "%s: is more than a microVM can have",
+		            vm->hardware.memory ? "vm.hwConfig.memory"
+		                                : "linux.resources.memory.limit");
 	if (out->memory < VMM_MIN_MEMORY)
 		return fail(EINVAL, "vm.hwConfig.memory: is below the least, %d bytes",
 		            VMM_MIN_MEMORY);
@@ -176,11 +180,9 @@ const struct oci_config *halves_host_config(struct arena *arena, const struct oc
 		const uint64_t most = machine->memory + machine->memory / 128 + HOST_OVERHEAD +
 		                      MIN(machine->memory / NODE_SHARE, MAX_NODE_MEMORY);
 
-		resources->memory.limit = most < INT64_MAX / 2 ? (int64_t)most : -1;
-		resources->memory.swap =
-			asked->swap > 0 && asked->swap < INT64_MAX / 2 && most < INT64_MAX / 2
-				? asked->swap - asked->limit + (int64_t)most
-				: asked->swap;
+		resources->memory.limit = (int64_t)most;
+		/* The guest's memory is all in the limit, so it has no use for swap beyond it. */
+		resources->memory.swap = (int64_t)most;
 	}
 	return host;
 }

@@ -149,3 +149,9 @@ int machine_connect(int control, uint32_t port)
 	TRY(command(control, &(struct vmm_request){ VMM_CONNECT, .port = port }, theirs));
 	return fd_take(&ours);
 }
+
+bool machine_is_alive(int control)
+{
+	/* No share has an empty name, and a refusal is an answer too. */
+	return command(control, &(struct vmm_request){ VMM_DETACH }, -1) != -EPIPE;
+}

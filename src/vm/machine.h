@@ -29,3 +29,5 @@ MUST_USE int machine_set_tap(int control, int tap);
 
 /* Returns a stream to a port of the guest. All fail with -EPIPE if the VMM has gone. */
 MUST_USE int machine_connect(int control, uint32_t port);
+
+bool machine_is_alive(int control);

@@ -201,7 +201,10 @@ static int attend(struct proxy *proxy, int signals)
 		if (status < 0 && status != -EPIPE)
 			break;
 	}
-	return status;
+	/* A stream also ends when the VMM dies, with the rest of the output in it. */
+	return status < 0 || machine_is_alive(proxy->steps.fds[PROXY_CONTROL])
+	               ? status
+	               : fail(EPIPE, "the VMM has gone");
 }
 
 int proxy_run(struct stand_in *self, struct launch *launch)
