@@ -8,6 +8,7 @@
 #include <sys/reboot.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/log.h"
 #include "base/procfs.h"
@@ -43,6 +44,22 @@ static int mount_file_systems(void)
 		    mount(each->source, each->target, each->type, 0, each->options) < 0)
 			return fail_errno("mount %s", each->target);
 	return 0;
+}
+
+/*
+ * A request costs more than the bytes in it, and FUSE's default fills an eighth of the largest.
+ * The stat waits for the server's first answer, which would otherwise put the default back.
+ */
+static int widen_readahead(void)
+{
+	struct stat shares;
+	char path[64];
+
+	if (stat(GUEST_SHARES, &shares) < 0)
+		return fail_errno("examine " GUEST_SHARES);
+	(void)snprintf(path, sizeof(path), "/sys/class/bdi/0:%u/read_ahead_kb",
+	               minor(shares.st_dev));
+	return file_write_setting(AT_FDCWD, path, "1024");
 }
 
 /* A container that sets no limit gets the runtime's, and the kernel's own are too low for many. */
@@ -81,6 +98,7 @@ static int boot(void)
 	(void)signal(SIGPIPE, SIG_IGN);
 	TRY(leave_initramfs());
 	TRY(mount_file_systems());
+	TRY(widen_readahead());
 	TRY(raise_limits());
 	TRY(namespaces_raise_loopback());
 	TRY(listener = vsock_listen(&port));
