@@ -70,7 +70,9 @@ static int raise_limits(void)
 
 	if (setrlimit(RLIMIT_NOFILE, &files) < 0 || setrlimit(RLIMIT_NPROC, &none) < 0)
 		return fail_errno("raise the resource limits");
-	return 0;
+	/* On a host, a container may map more than its limit. Here that is more than the machine
+	 * has. */
+	return file_write_setting(AT_FDCWD, "/proc/sys/vm/overcommit_memory", "1");
 }
 
 static int serve(int listener)

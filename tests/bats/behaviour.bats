@@ -136,7 +136,7 @@ mkdir: can't create directory '/tmp/x': No space left on device"
 @test "an OOM kill gives 137, and shows in the cgroup that engines watch" {
 	local events=memory.oom_control
 	if is_cgroup_v2; then events=memory.events; fi
-	set_script 'exec dd if=/dev/zero of=/dev/null bs=64M count=1' \
+	set_script 'exec dd if=/dev/zero of=/dev/null bs=512M count=1' \
 		'.linux.resources.memory = {limit: 16777216, swap: 16777216}'
 	run runtime run --keep "$ID" </dev/null
 	assert_exit 137
