@@ -6,6 +6,7 @@
 load helpers
 
 # The runtime runs where /dev has no kvm.
+# shellcheck disable=SC2034 # the helpers read it
 hide_kvm() {
 	RUNTIME=(unshare --mount sh -c 'mount -t tmpfs tmpfs /dev && exec "$@"' sh "$@" --root "$STATE")
 }

@@ -44,7 +44,7 @@ static size_t resolve(char *data, const union endpoint *client)
 		0xc0, DNS_HEADER_SIZE, 0, 1, 0, 1, 0, 0, 0, 9, 0, 4, 198, 51, 100, 7
 	};
 	const size_t question_end = DNS_HEADER_SIZE + strlen(data + DNS_HEADER_SIZE) + 5;
-	const char answers = data[question_end - 3] == 1;
+	const char answers = (char)(data[question_end - 3] == 1);
 
 	(void)client;
 	memcpy(data + 2, (char[]){ (char)0x81, (char)0x80, 0, 1, 0, answers, 0, 0, 0, 0 }, 10);
