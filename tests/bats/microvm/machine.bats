@@ -2,6 +2,7 @@
 # What only a microVM has: its own kernel, a size, a VMM in a jail, and ways to fail. It needs KVM,
 # and AGENTBOX set to agentbox-vm.
 # shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+# shellcheck disable=SC2030,SC2031 # each test has its own RUNTIME
 
 load ../helpers
 
@@ -143,4 +144,43 @@ run_until_ready() {
 		--arg root "$("$SUITE/../lab/rootfs.sh" debian-dev)"
 	assert_prints 42 locked 7
 	assert_equal "$(<volume/mapped)" mapped
+}
+
+@test "the guest kernel has 32-bit programs, overlayfs, inotify and extended attributes" {
+	mkdir volume
+	echo '.globl _start; _start: mov $1, %eax; mov $32, %ebx; int $0x80' | as --32 -o exit.o
+	ld -m elf_i386 exit.o -o volume/exit32
+	cat >volume/watch.py <<-'EOT'
+		import ctypes, os
+		libc = ctypes.CDLL(None)
+		watcher = libc.inotify_init()
+		libc.inotify_add_watch(watcher, b"/mnt", 0x100)
+		open("/mnt/made", "w").close()
+		print(os.read(watcher, 64)[16:].rstrip(b"\0").decode())
+		os.setxattr("/mnt/made", "security.capability", bytes([0, 0, 0, 2, 32] + 15 * [0]))
+	EOT
+	run_script '/mnt/exit32 || echo $?; python3 -IS /mnt/watch.py; cd /tmp; mkdir upper work merged
+		mount -t overlay -o lowerdir=/mnt,upperdir=upper,workdir=work overlay merged; ls merged/made' \
+		'grant(["SYS_ADMIN", "DAC_OVERRIDE", "SETFCAP"]) | .root = {path: $root, readonly: true}
+		| bind("volume"; "/mnt") | tmpfs("/tmp"; [])' --arg root "$("$SUITE/../lab/rootfs.sh" debian)"
+	assert_prints 32 made merged/made
+	assert_equal "$(getcap volume/made)" "volume/made cap_kill=p"
+}
+
+@test "events gives the machine's statistics, and an OOM kill in the guest" {
+	configure '.linux.resources.memory.limit = 16777216'
+	start_container
+	background "${RUNTIME[@]}" events --interval 1s "$ID" >reports
+	wait_for file_has reports '"type":"stats"'
+	run runtime exec "$ID" dd if=/dev/zero of=/dev/null bs=64M count=1
+	assert_exit 137
+	wait_for file_has reports '"type":"oom"'
+	inside true
+}
+
+@test "a boot that hangs fails create and leaves nothing" {
+	echo '.globl _start; _start: hlt; jmp _start' | as -o hang.o
+	ld -N -Ttext=0x1000000 hang.o -o hang 2>/dev/null
+	configure '.vm.kernel.path = $path' --arg path "$PWD/hang"
+	assert_refused "60 s"
 }
