@@ -41,6 +41,8 @@ setup_bundle() {
 
 teardown_bundle() {
 	local entry failed=0
+	# bats shows this only if the test has failed.
+	[[ ${BATS_TEST_COMPLETED:-} || ! -f $OUT ]] || tail -v -c 2000 "$OUT"
 	for entry in "$STATE"/*/; do
 		[[ -d $entry ]] || continue
 		entry=${entry%/}
