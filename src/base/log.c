@@ -14,7 +14,7 @@
 static struct {
 	int fd;
 	enum log_format format;
-	bool debug, disabled;
+	bool debug;
 } sink = { .fd = STDERR_FILENO };
 
 int log_open(const char *path, enum log_format format, bool debug)
@@ -34,17 +34,7 @@ int log_open(const char *path, enum log_format format, bool debug)
 
 void log_disable(void)
 {
-	sink.disabled = true;
-}
-
-void log_enable(void)
-{
-	sink.disabled = false;
-}
-
-int log_descriptor(void)
-{
-	return sink.fd;
+	sink.fd = -1;
 }
 
 static void emit(const char *level, const char *message)
@@ -52,7 +42,7 @@ static void emit(const char *level, const char *message)
 	autofree char *line = text_printable(message);
 	const struct timestamp now = text_timestamp();
 
-	if (sink.disabled)
+	if (sink.fd < 0)
 		return;
 	if (sink.format == LOG_FORMAT_JSON) {
 		autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
