@@ -5,7 +5,7 @@ LINKER_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections
 AM_LDFLAGS = -pie $(LINKER_HARDENING)
 
 bin_PROGRAMS = agentbox
-noinst_LIBRARIES = libbase.a libcontainer.a
+noinst_LIBRARIES = libbase.a libcontainer.a libprobe.a libprotocol.a libvm.a
 pkglibexec_PROGRAMS =
 EXTRA_DIST = autogen.sh LICENSE
 CLEANFILES =
@@ -22,12 +22,14 @@ libbase_a_SOURCES = \
 	src/base/passwd.c src/base/passwd.h \
 	src/base/privilege.c src/base/privilege.h \
 	src/base/procfs.c src/base/procfs.h \
+	src/base/pump.c src/base/pump.h \
 	src/base/socket.c src/base/socket.h \
 	src/base/spawn.c src/base/spawn.h \
 	src/base/text.c src/base/text.h
 
 libcontainer_a_SOURCES = \
 	oci/config.c oci/config.h \
+	oci/encode.c \
 	oci/idmap.c oci/idmap.h \
 	oci/linux.c oci/linux.h \
 	oci/mount.c oci/mount.h \
@@ -36,6 +38,7 @@ libcontainer_a_SOURCES = \
 	oci/schema.c oci/schema.h \
 	oci/seccomp.c oci/seccomp.h \
 	oci/state.c oci/state.h \
+	oci/vm.c oci/vm.h \
 	src/cgroup/cgroup.c src/cgroup/cgroup.h \
 	src/cgroup/create.c \
 	src/cgroup/destroy.c \
@@ -73,6 +76,7 @@ libcontainer_a_SOURCES = \
 	src/container/scheduling.c src/container/scheduling.h \
 	src/container/seal.c src/container/seal.h \
 	src/container/sources.c src/container/sources.h \
+	src/container/stand_in.h \
 	src/container/start.c \
 	src/container/status.c src/container/status.h \
 	src/container/terminal.c src/container/terminal.h \
@@ -84,6 +88,22 @@ libcontainer_a_SOURCES = \
 	src/seccomp/filter.h \
 	src/seccomp/flatten.c src/seccomp/flatten.h \
 	src/seccomp/load.c
+
+libprobe_a_SOURCES = src/vmm/probe.c src/vmm/probe.h
+libprotocol_a_SOURCES = src/guest/protocol.c src/guest/protocol.h
+
+libvm_a_SOURCES = \
+	src/vm/create.c \
+	src/vm/guest_half.c \
+	src/vm/halves.h \
+	src/vm/host_half.c \
+	src/vm/machine.c src/vm/machine.h \
+	src/vm/network.c src/vm/network.h \
+	src/vm/oom.c src/vm/oom.h \
+	src/vm/proxy.c src/vm/proxy.h \
+	src/vm/shares.c src/vm/shares.h \
+	src/vm/verbs.c \
+	src/vm/vm.h
 
 agentbox_SOURCES = \
 	src/cli/checkpoint.c \
@@ -108,7 +128,27 @@ agentbox_SOURCES = \
 	src/cli/update.c \
 	src/cli/verb.h
 agentbox_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
-agentbox_LDADD = libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
+agentbox_LDADD = libvm.a libprobe.a libprotocol.a libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
+
+install-exec-hook:
+	cd '$(DESTDIR)$(bindir)' && rm -f agentbox-vm && $(LN_S) agentbox agentbox-vm
+uninstall-hook:
+	rm -f '$(DESTDIR)$(bindir)/agentbox-vm'
+
+# The guest has no libraries, so without static linking there are no microVMs.
+guestdir = $(pkglibexecdir)/guest
+if STATIC_LINK
+guest_PROGRAMS = guest/init
+endif
+guest_init_SOURCES = \
+	src/guest/main.c \
+	src/guest/network.c src/guest/network.h \
+	src/guest/requests.c src/guest/requests.h \
+	src/guest/session.c \
+	src/guest/streams.c src/guest/streams.h \
+	src/guest/vsock.c src/guest/vsock.h
+guest_init_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
+guest_init_LDADD = libprotocol.a libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
 
 BUILT_SOURCES = default-profile.inc
 CLEANFILES += default-profile.inc
@@ -120,5 +160,10 @@ include bench/local.am
 include hooks/local.am
 include man/local.am
 include seccomp-profiles/local.am
+include src/guest/kernel/local.am
 include src/libexec/local.am
+include src/vmm/fs/local.am
+include src/vmm/local.am
 include tests/unit/local.am
+include tests/unit/fs.am
+include tests/unit/vmm.am

@@ -22,7 +22,7 @@ def main():
         medians = [statistics.median(by_runtime[name]) for name in runtimes]
         p95s = [sorted(v)[math.ceil(0.95 * len(v)) - 1] for v in map(by_runtime.get, runtimes)]
         cells = "".join(f"{f'{m:.2f} ({p:.2f})':>20}" for m, p in zip(medians, p95s))
-        unit = "MiB" if scenario == "rss" else "ms"
+        unit = "MiB" if scenario.endswith("rss") else "ms"
         ratio = f"{min(medians[1:]) / medians[0]:>8.1f}x" if medians[1:] else ""
         print(f"{f'{scenario}, {unit}':<18}{cells}{ratio}")
 

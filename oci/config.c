@@ -78,8 +78,6 @@ static int finish_config(struct arena *arena UNUSED, void *value, const struct j
 		            config->version);
 	if (!*config->root.path)
 		return fail(EINVAL, "root.path: is empty");
-	if (config->vm)
-		return fail(ENOTSUP, "vm: virtual machines are not supported");
 	if ((is_set(config->hostname) || is_set(config->domainname)) &&
 	    !oci_has_namespace(&config->os, CLONE_NEWUTS))
 		return fail(EINVAL, "%s: needs a uts namespace",
@@ -107,7 +105,7 @@ static const struct field config_fields[] = {
 	OPTIONAL_AS("hooks", CONFIG, hooks, &hooks),
 	OPTIONAL("annotations", CONFIG, annotations),
 	OPTIONAL_AS("linux", CONFIG, os, &oci_linux_schema),
-	OPTIONAL("vm", CONFIG, vm),
+	OPTIONAL_AS("vm", CONFIG, vm, POINTER_TO(&oci_vm_schema)),
 	{ NULL },
 };
 const struct schema oci_config_schema = OBJECT_OF(CONFIG, config_fields, finish_config);

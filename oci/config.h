@@ -4,6 +4,7 @@
 #include "oci/linux.h"
 #include "oci/mount.h"
 #include "oci/process.h"
+#include "oci/vm.h"
 
 #define OCI_VERSION "1.3.0"
 
@@ -39,7 +40,7 @@ struct oci_config {
 	oci_hook_list hooks[OCI_HOOK_KINDS];
 	pair_list annotations;
 	struct oci_linux os; /* "linux", which is a macro in GNU C */
-	const struct json *vm;
+	const struct oci_vm *vm;
 	const struct json *source;
 };
 

@@ -204,11 +204,13 @@ static int finish_sysctl(struct arena *arena, const struct oci_linux *spec, stru
 	return 0;
 }
 
-static int check_absolute(string_list paths, const char *field)
+static int clean_paths(struct arena *arena, string_list paths, const char *field)
 {
-	FOREACH (path, paths)
+	FOREACH (path, paths) {
 		if (**path != '/')
 			return fail(EINVAL, "%s: \"%s\" is not an absolute path", field, *path);
+		*path = path_clean(arena, *path);
+	}
 	return 0;
 }
 
@@ -234,8 +236,8 @@ static int finish_linux(struct arena *arena, void *value, const struct json *sou
 	}
 	if (spec->personality && spec->personality->flags.count > 0)
 		return fail(EINVAL, "personality.flags: the specification defines none");
-	TRY(check_absolute(spec->masked_paths, "maskedPaths"));
-	return check_absolute(spec->readonly_paths, "readonlyPaths");
+	TRY(clean_paths(arena, spec->masked_paths, "maskedPaths"));
+	return clean_paths(arena, spec->readonly_paths, "readonlyPaths");
 }
 
 #define LINUX struct oci_linux

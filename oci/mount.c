@@ -77,6 +77,14 @@ const char *oci_mount_option_name(size_t index)
 	return oci_propagation_names[index - ARRAY_SIZE(options)].name;
 }
 
+uint64_t oci_mount_attribute(const char *name)
+{
+	FOREACH_IN_TABLE (option, options)
+		if (option->effect == ATTRIBUTE && streq(option->name, name))
+			return option->value;
+	return 0;
+}
+
 bool oci_may_mount_in_proc(const char *path)
 {
 	static const char allowed[] =

@@ -36,5 +36,8 @@ extern const struct name oci_propagation_names[];
 /* The name of known option `index`, or NULL after the last. */
 const char *oci_mount_option_name(size_t index);
 
+/* The MOUNT_ATTR_* bit that an option such as "nosuid" sets, or 0. */
+uint64_t oci_mount_attribute(const char *name);
+
 /* Whether a mount may cover this clean path below /proc: lxcfs and the like replace a few. */
 bool oci_may_mount_in_proc(const char *path);

@@ -85,7 +85,19 @@ static int finish_capability_set(struct arena *arena, void *value, const struct 
 	return 0;
 }
 
-static const struct schema capability_set = { SCHEMA_TREE, .finish = finish_capability_set };
+static void encode_capability_set(struct json_writer *out, const char *key, const void *value)
+{
+	autoarena struct arena arena = { 0 };
+
+	json_open_array(out, key);
+	for (int number = 0; number < 64; number++)
+		if (*(const uint64_t *)value >> number & 1)
+			json_put_string(out, NULL, oci_capability_name(&arena, number));
+	json_close(out);
+}
+
+static const struct schema capability_set = { SCHEMA_TREE, .finish = finish_capability_set,
+	                                      .encode = encode_capability_set };
 static const struct field capabilities_fields[] = {
 	OPTIONAL_AS("bounding", struct oci_capabilities, bounding, &capability_set),
 	OPTIONAL_AS("effective", struct oci_capabilities, effective, &capability_set),

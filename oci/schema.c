@@ -180,6 +180,8 @@ static int decode_value(struct decoder *decoder, const struct schema *schema,
 	case SCHEMA_LIST:
 	case SCHEMA_MAP:
 		return decode_list(decoder, schema, source, out);
+	case SCHEMA_IGNORED:
+		return 0;
 	case SCHEMA_TREE:
 		*(const struct json **)out = source;
 		return 0;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 /* Numbers for which absent and zero differ. */
@@ -35,8 +35,9 @@ enum schema_kind {
 	SCHEMA_OBJECT,
 	SCHEMA_POINTER, /* to an `element` in the arena; NULL when absent */
 	SCHEMA_LIST,
-	SCHEMA_MAP,  /* a LIST of structures, each a key and then the value */
-	SCHEMA_TREE, /* the const struct json * itself */
+	SCHEMA_MAP,     /* a LIST of structures, each a key and then the value */
+	SCHEMA_IGNORED, /* stores nothing, but still gets its `finish` */
+	SCHEMA_TREE,    /* the const struct json * itself */
 };
 
 struct schema {
@@ -47,6 +48,8 @@ struct schema {
 	const struct schema *element;
 	/* Checks the decoded value, and fills in what follows from it. */
 	int (*finish)(struct arena *arena, void *value, const struct json *source);
+	/* For a value that `finish` has turned into something else. */
+	void (*encode)(struct json_writer *out, const char *key, const void *value);
 };
 
 struct field {
@@ -97,3 +100,10 @@ MUST_USE int schema_decode(struct arena *arena, const struct schema *schema,
 /* Parses `text` and decodes it. An error begins with `file`. */
 MUST_USE int schema_parse(struct arena *arena, const struct schema *schema, const char *file,
                           struct buffer text, void *out);
+
+/* Writes what schema_decode() would read back as `value`. What is absent is left out. */
+void schema_encode(struct json_writer *out, const char *key, const struct schema *schema,
+                   const void *value);
+
+/* The same for an object's members, into the object that is open in `out`. */
+void schema_encode_members(struct json_writer *out, const struct schema *schema, const void *value);

@@ -35,6 +35,17 @@ int fd_close_others(int first, const int *keep, size_t count)
 	}
 }
 
+int fd_arrange(int *fds, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if ((fds[i] = fcntl(fds[i], F_DUPFD, (int)count)) < 0)
+			return fail_errno("duplicate a descriptor");
+	for (size_t i = 0; i < count; i++)
+		if (dup2(fds[i], (int)i) < 0)
+			return fail_errno("duplicate a descriptor");
+	return fd_close_others((int)count, NULL, 0);
+}
+
 int fd_write_all(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {

@@ -26,6 +26,9 @@ static inline int fd_take(int *fd)
 /* Closes every descriptor from `first` up, except those listed. Negative entries are ignored. */
 MUST_USE int fd_close_others(int first, const int *keep, size_t count);
 
+/* Makes fds[i] descriptor i, whatever numbers they have now, and closes the rest. */
+MUST_USE int fd_arrange(int *fds, size_t count);
+
 /* A pipe, and not a FIFO, which is a file. */
 bool fd_is_anonymous_pipe(int fd);
 

@@ -14,7 +14,7 @@
 static struct {
 	int fd;
 	enum log_format format;
-	bool debug;
+	bool debug, disabled;
 } sink = { .fd = STDERR_FILENO };
 
 int log_open(const char *path, enum log_format format, bool debug)
@@ -34,7 +34,17 @@ int log_open(const char *path, enum log_format format, bool debug)
 
 void log_disable(void)
 {
-	sink.fd = -1;
+	sink.disabled = true;
+}
+
+void log_enable(void)
+{
+	sink.disabled = false;
+}
+
+int log_descriptor(void)
+{
+	return sink.fd;
 }
 
 static void emit(const char *level, const char *message)
@@ -42,7 +52,7 @@ static void emit(const char *level, const char *message)
 	autofree char *line = text_printable(message);
 	const struct timestamp now = text_timestamp();
 
-	if (sink.fd < 0)
+	if (sink.disabled)
 		return;
 	if (sink.format == LOG_FORMAT_JSON) {
 		autojson struct json_writer *out = json_writer_new(JSON_COMPACT);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "base/error.h"
@@ -62,6 +63,16 @@ int socket_bind(int dir, const char *path, int type)
 	const int fd = open_socket(dir, path, type, true);
 
 	return fd < 0 ? fail_errno("bind %s", path) : fd;
+}
+
+int socket_listen_privately(int dir, const char *path, int type)
+{
+	const mode_t mask = umask(077);
+	autoclose int fd = socket_bind(dir, path, type);
+
+	umask(mask);
+	TRY(fd);
+	return listen(fd, SOMAXCONN) < 0 ? fail_errno("listen on %s", path) : fd_take(&fd);
 }
 
 int socket_send(int socket, const void *data, size_t size, int fd)

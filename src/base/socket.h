@@ -9,6 +9,9 @@
 MUST_USE int socket_connect(int dir, const char *path, int type);
 MUST_USE int socket_bind(int dir, const char *path, int type);
 
+/* Returns a listening socket that only the caller's user can connect to. */
+MUST_USE int socket_listen_privately(int dir, const char *path, int type);
+
 /* Sends `data`, and `fd` with it unless that is negative. Makes no system call but sendmsg. */
 MUST_USE int socket_send(int socket, const void *data, size_t size, int fd);
 

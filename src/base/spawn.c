@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
@@ -34,16 +36,16 @@ void signals_reset(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Makes fds[i] descriptor i, whatever numbers they have now. */
-static int arrange_fds(int *fds, int count)
+pid_t process_clone(uint64_t flags, int cgroup)
 {
-	for (int i = 0; i < count; i++)
-		if ((fds[i] = fcntl(fds[i], F_DUPFD, count)) < 0)
-			return fail_errno("duplicate a descriptor");
-	for (int i = 0; i < count; i++)
-		if (dup2(fds[i], i) < 0)
-			return fail_errno("duplicate a descriptor");
-	return fd_close_others(count, NULL, 0);
+	struct clone_args args = {
+		.flags = cgroup < 0 ? flags : flags | CLONE_INTO_CGROUP,
+		.exit_signal = flags & CLONE_PARENT ? 0 : SIGCHLD, /* then it is the caller's own */
+		.cgroup = cgroup < 0 ? 0U : (unsigned)cgroup,
+	};
+	const long pid = syscall(SYS_clone3, &args, sizeof(args));
+
+	return pid < 0 ? fail_errno("create a process") : (pid_t)pid;
 }
 
 static int become(const struct command *command, int input, int output, pid_t parent)
@@ -55,7 +57,7 @@ static int become(const struct command *command, int input, int output, pid_t pa
 		return fail_errno("tie %s to its parent", command->path);
 	for (size_t i = 0; i < command->fd_count && i < MAX_PASSED_FDS; i++)
 		fds[3 + i] = command->fds[i];
-	TRY(arrange_fds(fds, 3 + (int)command->fd_count));
+	TRY(fd_arrange(fds, 3 + command->fd_count));
 	signals_reset();
 	if (command->directory && chdir(command->directory) < 0)
 		return fail_errno("enter %s", command->directory);

@@ -1,6 +1,8 @@
 /* Runs another program to its end: a hook, or one of agentbox's helpers. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/fd.h"
 
 struct command {
@@ -27,6 +29,9 @@ MUST_USE int spawn_and_read(struct arena *arena, const struct command *command, 
 
 /* The same for one of agentbox's own helpers, named by argv[0]. What it prints is the error. */
 MUST_USE int spawn_helper(const char *const *argv, const int *fds, size_t fd_count);
+
+/* As fork, with CLONE_* flags; into the v2 cgroup `cgroup`, unless that is negative. */
+MUST_USE pid_t process_clone(uint64_t flags, int cgroup);
 
 /* A wait status as a shell reports it. */
 int exit_code_of(int wait_status);

@@ -26,6 +26,7 @@ struct cgroup {
 	LIST(struct hierarchy) hierarchies; /* empty if the container has no cgroup */
 	const char *unit;                   /* the systemd scope that owns it, or NULL */
 	bool user_unit;
+	bool holds_kvm; /* a VMM runs in it */
 };
 
 static inline bool hierarchy_is_v2(const struct hierarchy *hierarchy)

@@ -161,6 +161,13 @@ bool cgroup_is_frozen(const struct cgroup *cgroup)
 	autoarena struct arena arena = { 0 };
 	const char *status;
 
+	/*
+	 * Before Linux 6.13, KVM puts a kernel thread in the cgroup, which never freezes and so
+	 * keeps v2 from saying that all have. The others stop on the signal that the write sends.
+	 */
+	if (hierarchy && hierarchy_is_v2(hierarchy) && cgroup->holds_kvm)
+		return hierarchy_read(&arena, hierarchy, v2_freezer.control, &status) == 0 &&
+		       streq(status, v2_freezer.freeze);
 	return hierarchy &&
 	       hierarchy_read(&arena, hierarchy, freezer_of(hierarchy)->status, &status) == 0 &&
 	       text_has_word(status, "\n", freezer_of(hierarchy)->frozen);

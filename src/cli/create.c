@@ -1,6 +1,7 @@
 #include "cli/create.h"
 
 #include "base/error.h"
+#include "vm/vm.h"
 
 /* systemd's socket activation. Returns how many descriptors it has passed to this process. */
 static int take_activation(struct arena *arena, string_list *env)
@@ -46,6 +47,15 @@ int plan_from_flags(const struct invocation *call, bool detached, struct contain
 	                               detached);
 }
 
+int create_planned(const struct invocation *call, struct container *container,
+                   const struct create_options *options, struct process_handle *out)
+{
+	const int asked = vm_is_asked_for(container->config);
+
+	TRY(asked);
+	return (asked || call->always_vm ? vm_create : container_create)(container, options, out);
+}
+
 static int create(const struct invocation *call)
 {
 	autocontainer struct container container = CONTAINER_INIT;
@@ -53,7 +63,7 @@ static int create(const struct invocation *call)
 	struct process_handle init;
 
 	TRY(plan_from_flags(call, true, &container, &options));
-	return container_create(&container, &options, &init);
+	return create_planned(call, &container, &options, &init);
 }
 
 const struct verb verb_create = {

@@ -25,5 +25,10 @@ struct create_flags {
 MUST_USE int plan_from_flags(const struct invocation *call, bool detached,
                              struct container *container, struct create_options *options);
 
+/* Each in a microVM, or not, as the program's name and the config have chosen. */
+MUST_USE int create_planned(const struct invocation *call, struct container *container,
+                            const struct create_options *options, struct process_handle *out);
+MUST_USE int start_created(struct container *container);
+
 /* Starts a container that the caller will not stay with, and passes on its readiness. */
 MUST_USE int start_detached(struct container *container);

@@ -4,6 +4,7 @@
 #include "cli/flags.h"
 #include "cli/foreground.h"
 #include "cli/handover.h"
+#include "vm/vm.h"
 
 struct exec_flags {
 	struct handover_flags handover;
@@ -98,10 +99,12 @@ static int exec(const struct invocation *call)
 	TRY(open_named(call, &container));
 	TRY(describe_process(call, &container, &process));
 	TRY(handover_check_terminal(&options.process, process.terminal, flags->detach));
+	if (!flags->detach)
+		TRY(foreground_prepare(&foreground, &process, &options.process));
+	TRY((container_is_vm(&container) ? vm_exec : container_exec)(&container, &process, &options,
+	                                                             &handle));
 	if (flags->detach)
-		return container_exec(&container, &process, &options, &handle);
-	TRY(foreground_prepare(&foreground, &process, &options.process));
-	TRY(container_exec(&container, &process, &options, &handle));
+		return 0;
 	result = relay_begin(&foreground.relay, handle.terminal);
 	if (result == 0)
 		result = foreground_wait(&foreground, &container, handle.pid);

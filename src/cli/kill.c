@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "cli/verb.h"
+#include "vm/vm.h"
 
 struct kill_flags {
 	bool all;
@@ -46,7 +47,8 @@ static int send_signal(const struct invocation *call)
 
 	TRY(signal);
 	TRY(open_named(call, &container));
-	return container_kill(&container, signal, flags->all);
+	return (container_is_vm(&container) ? vm_kill : container_kill)(&container, signal,
+	                                                                flags->all);
 }
 
 static const struct flag kill_flags[] = {

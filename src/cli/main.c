@@ -139,7 +139,9 @@ static int run_verb(const struct verb *verb, struct invocation *call, string_lis
 
 static int dispatch(struct arena *arena, string_list argv, const struct verb **verb)
 {
-	struct invocation call = { .arena = arena };
+	struct invocation call = { .arena = arena,
+		                   .always_vm =
+		                           streq(program_invocation_short_name, "agentbox-vm") };
 	struct globals globals = { 0 };
 	string_list words;
 	int parsed, sealed = 0;

@@ -4,6 +4,7 @@
 #include "base/spawn.h"
 #include "cgroup/members.h"
 #include "cli/flags.h"
+#include "vm/vm.h"
 
 struct ps_flags {
 	const char *format;
@@ -64,6 +65,16 @@ static int print_table(const struct invocation *call, pid_list pids)
 	return 0;
 }
 
+static int print_guest_table(struct container *container)
+{
+	string_list lines = { 0 };
+
+	TRY(vm_list_processes(container, &lines));
+	FOREACH (line, lines)
+		puts(*line);
+	return 0;
+}
+
 static int ps(const struct invocation *call)
 {
 	const struct ps_flags *flags = call->flags;
@@ -74,6 +85,9 @@ static int ps(const struct invocation *call)
 
 	TRY(wants_json);
 	TRY(open_named(call, &container));
+	/* Engines ask for JSON, and look its pids up on the host. */
+	if (container_is_vm(&container) && !wants_json)
+		return print_guest_table(&container);
 	TRY(cgroup_list(call->arena, &container.record.cgroup, &pids));
 	if (pids.count > 0)
 		qsort(pids.items, pids.count, sizeof(*pids.items), compare_pids);

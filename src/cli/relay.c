@@ -6,33 +6,26 @@
 #include "base/error.h"
 #include "container/devices.h"
 
-enum {
-	BUFFER_SIZE = 64 << 10,
-	MAX_DRAINED = 64 /* buffers; more than any pipe holds */
-};
-
 void relay_init(struct relay *relay)
 {
 	*relay = (struct relay){ .process_ends = { -1, -1, -1 },
 		                 .terminal = -1,
 		                 .host_terminal = -1 };
 	FOREACH_IN_TABLE (stream, relay->streams)
-		stream->from = stream->to = -1;
+		*stream = PUMP_IDLE;
 }
 
 static int add_pipe(struct relay *relay, int fd)
 {
-	struct stream *stream = &relay->streams[fd];
 	const bool is_input = fd == STDIN_FILENO;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno("create a pipe");
-	stream->from = is_input ? fd : ends[0];
-	stream->to = is_input ? ends[1] : fd;
-	stream->own = is_input ? &stream->to : &stream->from;
+	relay->streams[fd] = is_input ? (struct pump){ fd, ends[1], PUMP_CLOSES_TO }
+	                              : (struct pump){ ends[0], fd, PUMP_CLOSES_FROM };
 	relay->process_ends[fd] = ends[!is_input];
-	return fcntl(*stream->own, F_SETFL, O_NONBLOCK) < 0 ? fail_errno("set up a pipe") : 0;
+	return fcntl(ends[is_input], F_SETFL, O_NONBLOCK) < 0 ? fail_errno("set up a pipe") : 0;
 }
 
 static int prepare_pipes(struct relay *relay, struct process_options *options)
@@ -85,8 +78,8 @@ int relay_begin(struct relay *relay, int terminal)
 	if (terminal < 0)
 		return 0;
 	relay->terminal = terminal;
-	relay->streams[STDIN_FILENO] = (struct stream){ STDIN_FILENO, terminal };
-	relay->streams[STDOUT_FILENO] = (struct stream){ terminal, STDOUT_FILENO };
+	relay->streams[STDIN_FILENO] = (struct pump){ STDIN_FILENO, terminal, PUMP_TO_TERMINAL };
+	relay->streams[STDOUT_FILENO] = (struct pump){ terminal, STDOUT_FILENO };
 	if (fcntl(terminal, F_SETFL, O_NONBLOCK) < 0)
 		return fail_errno("set up the terminal");
 	if (tcgetattr(STDIN_FILENO, &relay->host_settings) < 0)
@@ -106,82 +99,22 @@ void relay_resize(const struct relay *relay)
 		ioctl(relay->terminal, TIOCSWINSZ, &size);
 }
 
-static void finish(struct stream *stream)
-{
-	if (stream->own)
-		close(*stream->own);
-	free(stream->buffer);
-	*stream = (struct stream){ .from = -1, .to = -1 };
-}
-
-/* Returns whether there is now something to write. */
-static bool fill(const struct relay *relay, struct stream *stream)
-{
-	ssize_t got;
-
-	if (!stream->buffer)
-		stream->buffer = allocated(malloc(BUFFER_SIZE));
-	got = read(stream->from, stream->buffer, BUFFER_SIZE);
-	if (got < 0 && (errno == EAGAIN || errno == EINTR))
-		return false;
-	stream->start = 0;
-	stream->end = got > 0 ? (size_t)got : 0;
-	if (got > 0)
-		return true;
-	/* A terminal has no end but the character that stands for one. */
-	if (stream->to == relay->terminal)
-		(void)!write(stream->to, &(char){ CEOF }, 1);
-	finish(stream);
-	return false;
-}
-
-static void flush(struct stream *stream)
-{
-	const ssize_t put =
-		write(stream->to, stream->buffer + stream->start, stream->end - stream->start);
-
-	if (put >= 0)
-		stream->start += (size_t)put;
-	else if (errno != EAGAIN && errno != EINTR)
-		finish(stream);
-}
-
 void relay_watch(const struct relay *relay, struct pollfd *watched)
 {
 	FOREACH_IN_TABLE (stream, relay->streams)
-		*watched++ = stream->start < stream->end ? (struct pollfd){ stream->to, POLLOUT }
-		                                         : (struct pollfd){ stream->from, POLLIN };
+		*watched++ = pump_watch(stream);
 }
 
 void relay_advance(struct relay *relay, const struct pollfd *watched)
 {
-	FOREACH_IN_TABLE (stream, relay->streams) {
-		const short events = (watched++)->revents;
-
-		if (stream->start == stream->end) {
-			if (events && fill(relay, stream))
-				flush(stream);
-		} else if (events & POLLOUT) {
-			flush(stream);
-		} else if (events) {
-			finish(stream);
-		}
-	}
+	FOREACH_IN_TABLE (stream, relay->streams)
+		pump_advance(stream, (watched++)->revents);
 }
 
 void relay_drain(struct relay *relay)
 {
-	for (int fd = STDOUT_FILENO; fd < RELAY_STREAMS; fd++) {
-		struct stream *stream = &relay->streams[fd];
-
-		for (int round = 0; stream->from >= 0 && round < MAX_DRAINED; round++) {
-			if ((stream->start == stream->end && !fill(relay, stream)) ||
-			    fd_write_all(stream->to, stream->buffer + stream->start,
-			                 stream->end - stream->start) < 0)
-				break;
-			stream->start = stream->end;
-		}
-	}
+	pump_drain(&relay->streams[STDOUT_FILENO]);
+	pump_drain(&relay->streams[STDERR_FILENO]);
 }
 
 void relay_close(struct relay *relay)
@@ -189,7 +122,7 @@ void relay_close(struct relay *relay)
 	if (relay->host_terminal >= 0)
 		tcsetattr(fd_take(&relay->host_terminal), TCSADRAIN, &relay->host_settings);
 	FOREACH_IN_TABLE (stream, relay->streams)
-		finish(stream);
+		pump_finish(stream);
 	FOREACH_IN_TABLE (end, relay->process_ends)
 		fd_close(end);
 	fd_close(&relay->terminal);

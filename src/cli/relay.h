@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include <poll.h>
 #include <termios.h>
+
+#include "base/pump.h"
 
 #include "container/container.h"
 
@@ -14,12 +15,7 @@ enum {
 };
 
 struct relay {
-	struct stream {
-		int from, to; /* negative when there is nothing (more) to copy */
-		int *own;     /* whichever of the two is ours to close, or NULL */
-		char *buffer;
-		size_t start, end;
-	} streams[RELAY_STREAMS];
+	struct pump streams[RELAY_STREAMS];
 	int process_ends[RELAY_STREAMS];
 	int terminal, host_terminal;
 	struct termios host_settings;

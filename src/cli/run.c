@@ -13,7 +13,7 @@ static int start_and_wait(struct container *container, struct foreground *foregr
 	TRY(relay_begin(&foreground->relay, init->terminal));
 	if (container->record.notify_socket)
 		TRY(foreground->notify = notify_listen(container));
-	TRY(container_start(container));
+	TRY(start_created(container));
 	return foreground_wait(foreground, container, init->pid);
 }
 
@@ -46,7 +46,7 @@ static int run(const struct invocation *call)
 		if (!flags->no_subreaper && prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 			return fail_errno("become a subreaper");
 	}
-	TRY(container_create(&container, &options, &init));
+	TRY(create_planned(call, &container, &options, &init));
 	result = flags->detach ? start_detached(&container)
 	                       : start_and_wait(&container, &foreground, &init);
 	foreground_close(&foreground);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/flags.h"
+#include "vm/vm.h"
 
 struct update_flags {
 	const char *resources;
@@ -89,8 +90,9 @@ static int update(const struct invocation *call)
 	TRY(open_named(call, &container));
 	TRY(flags->resources ? from_file(call->arena, flags->resources, &resources)
 	                     : from_flags(flags, &resources));
-	return container_update(&container, &resources,
-	                        flags->l3_cache_schema || flags->mem_bw_schema ? &rdt : NULL);
+	return (container_is_vm(&container) ? vm_update : container_update)(
+		&container, &resources,
+		flags->l3_cache_schema || flags->mem_bw_schema ? &rdt : NULL);
 }
 
 #define UPDATE struct update_flags

@@ -31,6 +31,7 @@ struct invocation {
 	const char *root;
 	enum cgroup_manager cgroup_manager;
 	bool rootless_cgroups;
+	bool always_vm;       /* the program was called as agentbox-vm */
 	const void *flags;    /* the verb's own structure */
 	string_list operands; /* ends with NULL */
 };

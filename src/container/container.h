@@ -7,6 +7,7 @@
 #include "cgroup/cgroup.h"
 #include "oci/config.h"
 #include "oci/state.h"
+#include "seccomp/filter.h"
 
 /* What state.json holds. */
 struct record {
@@ -19,7 +20,9 @@ struct record {
 	struct cgroup cgroup;
 	string_list resctrl_groups; /* made for this container, outermost first */
 	const char *notify_socket;  /* where its readiness is reported, or NULL */
-	bool own_pid_namespace;     /* so the end of its init is the end of every process */
+	uint64_t vm_memory;         /* of its microVM, in bytes; 0 if it has none */
+	uint32_t vm_cpus;
+	bool own_pid_namespace; /* so the end of its init is the end of every process */
 	bool own_keyring;
 	/* Whether start and delete need the config, which most containers spare them reading. */
 	bool start_reads_config, delete_reads_config;
@@ -40,7 +43,9 @@ struct container {
 struct process_options {
 	const char *console_socket, *pidfd_socket, *pid_file; /* each may be NULL */
 	int stdio[3];                                         /* a negative one is inherited */
-	unsigned extra_fds; /* how many descriptors after those it inherits too */
+	unsigned extra_fds;        /* how many descriptors after those it inherits too */
+	const bpf_program *filter; /* the config's seccomp profile, if it is already compiled */
+	struct stand_in *stand_in; /* see stand_in.h, or NULL */
 };
 
 struct process_handle {
@@ -51,7 +56,9 @@ struct process_handle {
 struct create_options {
 	struct process_options process;
 	const char *bundle;
-	const char *config_path; /* NULL for config.json in the bundle */
+	const char *config_path;   /* NULL for config.json in the bundle */
+	struct buffer config_text; /* the config itself, if it is in no file */
+	bool owns_host; /* as in a guest, whose namespaces are there for the container to change */
 	enum cgroup_manager cgroup_manager;
 	bool rootless_cgroups; /* do without a cgroup that is not ours to make, if no limit needs it
 	                        */

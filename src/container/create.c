@@ -11,6 +11,7 @@
 #include "container/record.h"
 #include "container/scheduling.h"
 #include "container/sources.h"
+#include "container/stand_in.h"
 #include "container/status.h"
 #include "container/userns.h"
 
@@ -62,12 +63,8 @@ static int serve_init(struct launch *launch, int channel, pid_t sender,
 static int listen_for_start(const struct container *container)
 {
 	autofree char *path = xasprintf("%s/" START_SOCKET, container->directory);
-	const mode_t mask = umask(077);
-	autoclose int fd = socket_bind(AT_FDCWD, path, SOCK_SEQPACKET);
 
-	umask(mask);
-	TRY(fd);
-	return listen(fd, 1) < 0 ? fail_errno("listen on %s", path) : fd_take(&fd);
+	return socket_listen_privately(AT_FDCWD, path, SOCK_SEQPACKET);
 }
 
 /* Nothing outside the container's directory is made until this has recorded it. */
@@ -77,7 +74,7 @@ static int declare(struct container *container, struct init *init, struct limits
 
 	TRY(launch_prepare(&init->launch, container, container->config->process,
 	                   &options->process));
-	TRY(namespaces_open(container->config, &init->joined));
+	TRY(namespaces_open(container->config, options->owns_host, &init->joined));
 	TRY(limits_plan(container, options, limits));
 	TRY(rdt_plan(container));
 	if (options->notify_socket)
@@ -91,6 +88,7 @@ static int build(struct container *container, struct init *init, struct limits *
 {
 	struct launch *launch = &init->launch;
 	struct launch_steps steps = init_steps(init);
+	struct stand_in *stand_in = init->options->process.stand_in;
 	const char *cgroup_path;
 	int cradle;
 
@@ -103,6 +101,8 @@ static int build(struct container *container, struct init *init, struct limits *
 	TRY(rdt_create(container));
 	TRY(rdt_add_process(container, launch->pid));
 	TRY(channel_send_text(launch->channel, STEP_GO, 0, cgroup_path));
+	if (stand_in)
+		TRY(stand_in->start_machine(stand_in, container, launch->pid));
 	TRY(record_save_config(container));
 	TRY(status_identify_init(container, launch->pid));
 	TRY(launch_await_ready(launch, &steps));

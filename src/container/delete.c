@@ -30,6 +30,15 @@ int delete_processes(struct container *container)
 	return result < 0 ? result : 0;
 }
 
+int delete_processes_after(struct container *container, int failure)
+{
+	autofree char *cause = xasprintf("%s", error_text());
+
+	if (delete_processes(container) < 0)
+		log_warning("%s", error_text());
+	return fail(-failure, "%s", cause);
+}
+
 /* The record goes last, so that a delete that fails or is killed can be repeated. */
 static int dismantle(struct container *container, bool undo)
 {

@@ -15,6 +15,7 @@
 #include "container/namespaces.h"
 #include "container/rdt.h"
 #include "container/scheduling.h"
+#include "container/stand_in.h"
 #include "container/terminal.h"
 #include "container/workload.h"
 
@@ -62,6 +63,8 @@ static int be_process(struct launch *launch)
 		TRY(terminal_create(launch, root));
 	}
 	TRY(workload_get_ready(launch));
+	if (launch->options->stand_in)
+		return launch->options->stand_in->run(launch->options->stand_in, launch);
 	TRY(workload_set_rlimits(launch));
 	return workload_execute(launch);
 }

@@ -10,6 +10,7 @@
 #include "container/label.h"
 #include "container/rootfs.h"
 #include "container/scheduling.h"
+#include "container/stand_in.h"
 #include "container/terminal.h"
 #include "container/workload.h"
 
@@ -105,6 +106,7 @@ static int build_root(const struct init *init)
 {
 	const struct launch *launch = &init->launch;
 	const struct container *container = launch->container;
+	struct stand_in *stand_in = launch->options->stand_in;
 	struct rootfs rootfs;
 
 	TRY(rootfs_open(&rootfs, launch));
@@ -115,11 +117,11 @@ static int build_root(const struct init *init)
 		TRY(credentials_join_keyring(container->id));
 	}
 	umask(0);
-	TRY(rootfs_populate(&rootfs));
-	if (launch->process->terminal) {
+	TRY(stand_in ? stand_in->populate(stand_in, &rootfs) : rootfs_populate(&rootfs));
+	if (launch->process->terminal)
 		TRY(terminal_create(launch, rootfs.fd));
+	if (launch->process->terminal && !stand_in)
 		TRY(devices_bind_console(&rootfs));
-	}
 	/* Hooks see the mounts, and still the host's files. Sysctls may name interfaces they add.
 	 */
 	TRY(run_creation_hooks(launch, rootfs.fd));
@@ -168,6 +170,8 @@ static int be_init(struct launch *launch)
 	TRY(workload_close_fds(launch, init->start_socket));
 	TRY(workload_get_ready(launch));
 	TRY(await_start(init));
+	if (launch->options->stand_in)
+		return launch->options->stand_in->run(launch->options->stand_in, launch);
 	TRY(workload_set_rlimits(launch));
 	/* These are the image's programs, so they are confined like the container's own. */
 	TRY(hooks_run(launch->container, OCI_START_CONTAINER, getpid(),

@@ -5,13 +5,14 @@
 #include <stdio.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
 #include "base/socket.h"
+#include "base/spawn.h"
 #include "container/credentials.h"
 #include "container/label.h"
+#include "container/stand_in.h"
 #include "container/status.h"
 
 void launch_close(struct launch *launch)
@@ -67,29 +68,23 @@ int launch_prepare(struct launch *launch, struct container *container, struct oc
 	launch->options = options;
 	TRY(container_proc(container));
 	TRY(label_check(process));
-	credentials_fit(&process->capabilities, oci_has_namespace(os, CLONE_NEWUSER));
+	/* A guest kernel has all of them to give. */
+	credentials_fit(&process->capabilities,
+	                options->stand_in || oci_has_namespace(os, CLONE_NEWUSER));
 	TRY(prepare_stdio(launch));
-	if (os->seccomp)
+	if (options->filter)
+		launch->filter = *options->filter;
+	else if (os->seccomp)
 		TRY(filter_compile_cached(&container->arena, container->root, os->seccomp,
 		                          &launch->filter));
+	if (options->stand_in)
+		TRY(options->stand_in->open_channels(options->stand_in, container));
 	if (options->console_socket) {
 		launch->console_socket =
 			connect_to_engine(options->console_socket, "--console-socket");
 		TRY(launch->console_socket);
 	}
 	return 0;
-}
-
-static pid_t clone_process(uint64_t flags, int cgroup)
-{
-	struct clone_args args = {
-		.flags = cgroup < 0 ? flags : flags | CLONE_INTO_CGROUP,
-		.exit_signal = flags & CLONE_PARENT ? 0 : SIGCHLD, /* then it is the caller's own */
-		.cgroup = cgroup < 0 ? 0U : (unsigned)cgroup,
-	};
-	const long pid = syscall(SYS_clone3, &args, sizeof(args));
-
-	return pid < 0 ? fail_errno("create the container's process") : (pid_t)pid;
 }
 
 /* A child owns nothing that needs putting away, so it reports and dies. */
@@ -110,7 +105,7 @@ static _Noreturn void be_child(struct launch *launch, const struct launch_steps 
 	if (steps->go_between) {
 		result = steps->go_between(launch, channel);
 		if (result == 0)
-			result = clone_process(steps->clone_flags | CLONE_PARENT, -1);
+			result = process_clone(steps->clone_flags | CLONE_PARENT, -1);
 		if (result < 0)
 			die(channel, result);
 		if (result > 0)
@@ -170,7 +165,7 @@ int launch_fork(struct launch *launch, const struct launch_steps *steps, int cgr
 	TRY(channel_pair(&launch->channel, &process_end));
 	if (steps->go_between)
 		TRY(channel_pair(&our_side, &go_between_side));
-	pid = clone_process(steps->go_between ? 0 : steps->clone_flags, cgroup);
+	pid = process_clone(steps->go_between ? 0 : steps->clone_flags, cgroup);
 	TRY(pid);
 	if (pid == 0) {
 		/* With our ends closed, the child sees it at once if the runtime dies. */

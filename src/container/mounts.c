@@ -65,18 +65,26 @@ static int attach(const struct rootfs *rootfs, const struct oci_mount *mount, in
 	return set_propagation(mount, tree);
 }
 
-static int apply_bind(const struct rootfs *rootfs, const struct oci_mount *mount)
+int mounts_clone_source(const struct rootfs *rootfs, const struct oci_mount *mount)
 {
 	const bool shared = rootfs->container->config->os.rootfs_propagation & MS_SHARED;
 	autoclose int tree = source_clone(rootfs, mount);
-	autoclose int target = -1;
-	struct stat source, place;
 
 	TRY(tree);
 	/* The runtime cloned this one in the host's namespace, where it has peers. */
 	if ((mount->flags & OCI_MOUNT_IDMAP) && !shared)
 		TRY(tree_set_propagation(tree, MS_SLAVE | MS_REC));
 	TRY(restrict_tree(mount, tree));
+	return fd_take(&tree);
+}
+
+static int apply_bind(const struct rootfs *rootfs, const struct oci_mount *mount)
+{
+	autoclose int tree = mounts_clone_source(rootfs, mount);
+	autoclose int target = -1;
+	struct stat source, place;
+
+	TRY(tree);
 	if (fstat(tree, &source) < 0)
 		return fail_errno("examine %s", mount->source);
 	TRY(target = open_target(rootfs, mount,

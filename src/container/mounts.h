@@ -5,6 +5,9 @@
 
 MUST_USE int mounts_apply(struct rootfs *rootfs, const struct oci_mount *mount);
 
+/* Returns the tree that a bind mount would attach, with its restrictions. */
+MUST_USE int mounts_clone_source(const struct rootfs *rootfs, const struct oci_mount *mount);
+
 /* For the type "cgroup", which stands for whatever shows the container its own cgroups. */
 MUST_USE int mounts_attach_cgroups(struct rootfs *rootfs, const struct oci_mount *mount,
                                    int target);

@@ -67,7 +67,7 @@ static int check_leaves_host_alone(const struct oci_config *config, unsigned typ
 }
 
 static int open_one(const struct oci_config *config, const struct oci_namespace *wanted,
-                    struct joined_namespaces *out)
+                    bool owns_host, struct joined_namespaces *out)
 {
 	const unsigned type = (unsigned)wanted->type;
 	autoclose int fd = open(wanted->path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
@@ -81,16 +81,16 @@ static int open_one(const struct oci_config *config, const struct oci_namespace 
 		return fail(EINVAL, "not a %s namespace", name_of(oci_namespace_names, type));
 	TRY(ours = is_ours(type, &info));
 	if (ours)
-		return check_leaves_host_alone(config, type);
+		return owns_host ? 0 : check_leaves_host_alone(config, type);
 	out->items[out->count++] = (struct joined_namespace){ fd_take(&fd), type, wanted->path };
 	out->types |= type;
 	return 0;
 }
 
-int namespaces_open(const struct oci_config *config, struct joined_namespaces *out)
+int namespaces_open(const struct oci_config *config, bool owns_host, struct joined_namespaces *out)
 {
 	FOREACH (wanted, config->os.namespaces) {
-		const int result = wanted->path ? open_one(config, wanted, out) : 0;
+		const int result = wanted->path ? open_one(config, wanted, owns_host, out) : 0;
 
 		if (result < 0)
 			return fail_within(result, "linux.namespaces: %s", wanted->path);

@@ -20,9 +20,10 @@ struct joined_namespaces {
 
 /*
  * In the runtime. A namespace that the runtime is already in is left out, and a config that would
- * change such a one, the host's, is refused.
+ * change such a one, the host's, is refused unless the container `owns_host`.
  */
-MUST_USE int namespaces_open(const struct oci_config *config, struct joined_namespaces *out);
+MUST_USE int namespaces_open(const struct oci_config *config, bool owns_host,
+                             struct joined_namespaces *out);
 void namespaces_close(struct joined_namespaces *joined);
 
 /* Those of `types` in which process `pid` differs from the caller. */

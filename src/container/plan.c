@@ -38,13 +38,14 @@ static int read_bundle(struct container *container, const struct create_options 
 {
 	struct arena *arena = &container->arena;
 	struct record *record = &container->record;
-	struct buffer text;
+	struct buffer text = options->config_text;
 	const char *file;
 
 	if (resolve_directory(arena, options->bundle, &record->bundle) < 0)
 		return fail_within(-EINVAL, "bundle");
 	file = options->config_path ? options->config_path : in_bundle(container, "config.json");
-	TRY(file_read(arena, AT_FDCWD, file, JSON_MAX_SIZE, &text));
+	if (!text.data)
+		TRY(file_read(arena, AT_FDCWD, file, JSON_MAX_SIZE, &text));
 	TRY(schema_parse(arena, &oci_config_schema, file, text, config));
 	if (resolve_directory(arena, in_bundle(container, config->root.path), &record->rootfs) < 0)
 		return fail_within(-EINVAL, "%s: root.path", file);

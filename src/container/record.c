@@ -39,6 +39,9 @@ static const struct field record_fields[] = {
 	REQUIRED("systemdUser", struct record, cgroup.user_unit),
 	REQUIRED("resctrlGroups", struct record, resctrl_groups),
 	OPTIONAL("notifySocket", struct record, notify_socket),
+	OPTIONAL("holdsKvm", struct record, cgroup.holds_kvm),
+	OPTIONAL("vmMemory", struct record, vm_memory),
+	OPTIONAL("vmCpus", struct record, vm_cpus),
 	REQUIRED("ownPidNamespace", struct record, own_pid_namespace),
 	REQUIRED("ownKeyring", struct record, own_keyring),
 	REQUIRED("startReadsConfig", struct record, start_reads_config),
@@ -179,22 +182,6 @@ int record_load(struct container *container)
 	return 0;
 }
 
-static void write_cgroup(struct json_writer *out, const struct cgroup *cgroup)
-{
-	json_open_array(out, "cgroups");
-	FOREACH (hierarchy, cgroup->hierarchies) {
-		json_open_object(out, NULL);
-		json_put_string(out, "controllers", hierarchy->controllers);
-		json_put_string(out, "mount", hierarchy->mount);
-		json_put_string(out, "path", hierarchy->path);
-		json_close(out);
-	}
-	json_close(out);
-	if (cgroup->unit)
-		json_put_string(out, "systemdUnit", cgroup->unit);
-	json_put_bool(out, "systemdUser", cgroup->user_unit);
-}
-
 static int publish(const struct container *container, const char *name, const char *text,
                    size_t size)
 {
@@ -205,30 +192,12 @@ static int publish(const struct container *container, const char *name, const ch
 
 int record_save(const struct container *container)
 {
-	const struct record *record = &container->record;
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
+	struct record record = container->record;
 	const char *text;
 
-	json_put_unsigned(out, "format", FORMAT);
-	json_put_string(out, "ociVersion", record->oci_version);
-	json_put_string(out, "bundle", record->bundle);
-	json_put_string(out, "rootfs", record->rootfs);
-	json_put_string(out, "created", record->created);
-	json_put_unsigned(out, "owner", record->owner);
-	json_put_signed(out, "pid", record->pid);
-	json_put_unsigned(out, "startTime", record->start_time);
-	json_put_unsigned(out, "pidfdInode", record->pidfd_inode);
-	write_cgroup(out, &record->cgroup);
-	json_open_array(out, "resctrlGroups");
-	FOREACH (group, record->resctrl_groups)
-		json_put_string(out, NULL, *group);
-	json_close(out);
-	if (record->notify_socket)
-		json_put_string(out, "notifySocket", record->notify_socket);
-	json_put_bool(out, "ownPidNamespace", record->own_pid_namespace);
-	json_put_bool(out, "ownKeyring", record->own_keyring);
-	json_put_bool(out, "startReadsConfig", record->start_reads_config);
-	json_put_bool(out, "deleteReadsConfig", record->delete_reads_config);
+	record.format = FORMAT;
+	schema_encode_members(out, &record_schema, &record);
 	text = json_writer_finish(out);
 	return publish(container, STATE_FILE, text, strlen(text));
 }

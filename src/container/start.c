@@ -1,6 +1,6 @@
 #include "container/container.h"
 
-#include "base/log.h"
+#include "base/error.h"
 #include "base/socket.h"
 #include "container/delete.h"
 #include "container/hooks.h"
@@ -39,16 +39,10 @@ static int release(struct container *container)
 
 int container_start(struct container *container)
 {
-	autofree char *cause = NULL;
 	int result;
 
 	if (container->channel < 0)
 		TRY(container->channel = connect_to_init(container));
 	result = release(container);
-	if (result == 0)
-		return 0;
-	cause = xasprintf("%s", error_text());
-	if (delete_processes(container) < 0)
-		log_warning("%s", error_text());
-	return fail(-result, "%s", cause);
+	return result == 0 ? 0 : delete_processes_after(container, result);
 }

@@ -5,11 +5,17 @@
 #include <sys/vfs.h>
 
 #include "base/beneath.h"
+#include "container/tree.h"
 
-/* Only a devpts can be trusted to have the multiplexer under that name. */
-static int open_master(int root)
+/*
+ * Only a devpts can be trusted to have the multiplexer under that name. A stand-in gets one that
+ * is mounted nowhere, since its root is shared with the guest.
+ */
+static int open_master(const struct launch *launch, int root)
 {
-	autoclose int pts = beneath_open(root, "/dev/pts", O_PATH | O_DIRECTORY, 0);
+	autoclose int pts = launch->options->stand_in
+	                            ? tree_create("devpts", "devpts", (string_list){ 0 }, 0)
+	                            : beneath_open(root, "/dev/pts", O_PATH | O_DIRECTORY, 0);
 	struct statfs info;
 
 	TRY(pts);
@@ -23,7 +29,7 @@ int terminal_create(const struct launch *launch, int root)
 {
 	const struct oci_process *process = launch->process;
 	const struct winsize size = { process->console_size.height, process->console_size.width };
-	autoclose int master = open_master(root);
+	autoclose int master = open_master(launch, root);
 	autoclose int peer = -1;
 	int number;
 
@@ -33,7 +39,7 @@ int terminal_create(const struct launch *launch, int root)
 	if (unlockpt(master) < 0 || ioctl(master, TIOCGPTN, &number) < 0 ||
 	    (peer = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
 	    ioctl(peer, TIOCSWINSZ, &size) < 0 || ioctl(peer, TIOCSCTTY, 0) < 0 ||
-	    fchown(peer, process->user.uid, (gid_t)-1) < 0)
+	    (!launch->options->stand_in && fchown(peer, process->user.uid, (gid_t)-1) < 0))
 		return fail_errno("process.terminal: set up the terminal");
 	for (int i = 0; i < 3; i++)
 		if (dup2(peer, i) < 0)

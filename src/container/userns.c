@@ -3,7 +3,6 @@
 #include <linux/sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
@@ -70,13 +69,12 @@ int userns_open(int proc, pid_t pid)
 
 int userns_create(int proc, const struct oci_id_maps *maps)
 {
-	struct clone_args args = { .flags = CLONE_NEWUSER | CLONE_FILES, .exit_signal = SIGCHLD };
 	const pid_t parent = getpid();
-	const pid_t pid = (pid_t)syscall(SYS_clone3, &args, sizeof(args));
+	const pid_t pid = process_clone(CLONE_NEWUSER | CLONE_FILES, -1);
 	int result;
 
 	if (pid < 0)
-		return fail_errno("create a user namespace");
+		return fail_within(pid, "create a user namespace");
 	if (pid == 0) {
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
 			pause();

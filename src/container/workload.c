@@ -12,6 +12,7 @@
 #include "container/devices.h"
 #include "container/environment.h"
 #include "container/scheduling.h"
+#include "container/stand_in.h"
 
 static int set_rlimit(const struct oci_rlimit *wanted, struct rlimit limit)
 {
@@ -31,6 +32,8 @@ int workload_prepare_outside(const struct launch *launch)
 		if (procfs_write(launch->container->proc, "self/oom_score_adj", score) < 0)
 			return fail_within(-EPERM, "process.oomScoreAdj");
 	}
+	if (launch->options->stand_in)
+		return 0;
 	/* Only raise for now: a low limit on files or memory would break the set-up itself. */
 	FOREACH (wanted, process->rlimits) {
 		struct rlimit limit;
@@ -65,7 +68,12 @@ int workload_take_stdio(const struct launch *launch)
 int workload_close_fds(const struct launch *launch, int kept)
 {
 	const int *stdio = launch->options->stdio;
-	const int keep[] = { launch->channel, kept, stdio[0], stdio[1], stdio[2] };
+	const struct stand_in *stand_in = launch->options->stand_in;
+	int keep[5 + ARRAY_SIZE(stand_in->fds)] = { launch->channel, kept, stdio[0], stdio[1],
+		                                    stdio[2] };
+
+	if (stand_in)
+		memcpy(keep + 5, stand_in->fds, sizeof(stand_in->fds));
 
 	return fd_close_others(3 + (int)launch->options->extra_fds, keep, ARRAY_SIZE(keep));
 }
@@ -125,7 +133,9 @@ static int become_configured(struct launch *launch)
 
 int workload_get_ready(struct launch *launch)
 {
-	TRY(become_configured(launch));
+	struct stand_in *stand_in = launch->options->stand_in;
+
+	TRY(stand_in ? stand_in->prepare(stand_in, launch) : become_configured(launch));
 	signals_reset();
 	TRY(channel_send(launch->channel, STEP_READY, 0, -1));
 	return channel_await_go(launch->channel, NULL);

@@ -2,6 +2,7 @@
 
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
+#include <net/if_arp.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -34,6 +35,7 @@ static void read_link(const struct nlmsghdr *reply, struct link *out)
 	const struct ifinfomsg *body = mnl_nlmsg_get_payload(reply);
 	const struct nlattr *name = attribute_find(reply, sizeof(*body), IFLA_IFNAME);
 	const struct nlattr *info = attribute_find(reply, sizeof(*body), IFLA_LINKINFO);
+	const struct nlattr *mac = attribute_find(reply, sizeof(*body), IFLA_ADDRESS);
 	/* The kernel puts the kind first, if there is one. */
 	const struct nlattr *kind =
 		info && mnl_attr_get_payload_len(info) ? mnl_attr_get_payload(info) : NULL;
@@ -43,7 +45,10 @@ static void read_link(const struct nlmsghdr *reply, struct link *out)
 		.flags = body->ifi_flags,
 		.master = attribute_u32(attribute_find(reply, sizeof(*body), IFLA_MASTER), 0),
 		.mtu = attribute_u32(attribute_find(reply, sizeof(*body), IFLA_MTU), 0),
+		.is_ethernet = body->ifi_type == ARPHRD_ETHER && mac,
 	};
+	if (out->is_ethernet)
+		memcpy(&out->mac, mnl_attr_get_payload(mac), sizeof(out->mac));
 	if (name)
 		(void)snprintf(out->name, sizeof(out->name), "%s", mnl_attr_get_str(name));
 	if (kind && mnl_attr_get_type(kind) == IFLA_INFO_KIND)
@@ -62,6 +67,21 @@ int link_find(struct netlink *netlink, const char *name, struct link *out)
 	if (replies.count != 1)
 		return fail(EPROTO, "the kernel described %zu interfaces", replies.count);
 	read_link(replies.items[0], out);
+	return 0;
+}
+
+int link_dump(struct netlink *netlink, struct arena *arena, link_list *out)
+{
+	autoarena struct arena scratch = { 0 };
+	union request request;
+	struct nlmsghdr *message = start(&request, RTM_GETLINK, 0);
+	reply_list replies;
+
+	message->nlmsg_flags |= NLM_F_DUMP;
+	TRY(netlink_query(netlink, message, &scratch, &replies));
+	*out = (link_list){ 0 };
+	FOREACH (reply, replies)
+		read_link(*reply, LIST_APPEND(arena, *out));
 	return 0;
 }
 
@@ -131,6 +151,42 @@ int link_add_veth(struct netlink *netlink, const struct link *bridge, int netns,
 	mnl_attr_put_u32(message, IFLA_MTU, bridge->mtu);
 	mnl_attr_nest_end(message, peer);
 	mnl_attr_nest_end(message, data);
+	mnl_attr_nest_end(message, info);
+	return netlink_command(netlink, message);
+}
+
+static int put_model(struct nlmsghdr *message, const struct link *model)
+{
+	struct ifinfomsg *body = mnl_nlmsg_get_payload(message);
+
+	body->ifi_change = IFF_NOARP;
+	body->ifi_flags = model->flags & IFF_NOARP;
+	mnl_attr_put(message, IFLA_ADDRESS, sizeof(model->mac), &model->mac);
+	mnl_attr_put_u32(message, IFLA_MTU, model->mtu);
+	return put_name(message, model->name);
+}
+
+int link_imitate(struct netlink *netlink, unsigned index, const struct link *model)
+{
+	union request request;
+	struct nlmsghdr *message = start(&request, RTM_SETLINK, index);
+
+	TRY(put_model(message, model));
+	return netlink_command(netlink, message);
+}
+
+int link_add_macvlan(struct netlink *netlink, unsigned parent, unsigned index,
+                     const struct link *model)
+{
+	union request request;
+	struct nlmsghdr *message = start(&request, RTM_NEWLINK, index);
+	struct nlattr *info;
+
+	message->nlmsg_flags |= NLM_F_CREATE | NLM_F_EXCL;
+	TRY(put_model(message, model));
+	mnl_attr_put_u32(message, IFLA_LINK, parent);
+	info = mnl_attr_nest_start(message, IFLA_LINKINFO);
+	mnl_attr_put_strz(message, IFLA_INFO_KIND, "macvlan");
 	mnl_attr_nest_end(message, info);
 	return netlink_command(netlink, message);
 }

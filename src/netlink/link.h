@@ -1,6 +1,7 @@
 /* Network interfaces. An index means something only in the socket's namespace. */
 #pragma once
 
+#include <net/ethernet.h>
 #include <net/if.h>
 
 #include "netlink/netlink.h"
@@ -12,7 +13,13 @@ struct link {
 	unsigned mtu;
 	char name[IFNAMSIZ];
 	char kind[32]; /* "bridge", "veth"; empty for hardware */
+	bool is_ethernet;
+	struct ether_addr mac;
 };
+
+typedef LIST(struct link) link_list;
+
+MUST_USE int link_dump(struct netlink *netlink, struct arena *arena, link_list *out);
 
 /* Fails with ENODEV if there is none. */
 MUST_USE int link_find(struct netlink *netlink, const char *name, struct link *out);
@@ -33,3 +40,10 @@ MUST_USE int link_move(struct netlink *netlink, unsigned index, int netns, const
 /* Makes a veth pair: one end up on `bridge`, and the other down in `netns`, called `name`. */
 MUST_USE int link_add_veth(struct netlink *netlink, const struct link *bridge, int netns,
                            const char *name);
+
+/* Gives a link that is down the name, the MAC address, the MTU and the IFF_NOARP of `model`. */
+MUST_USE int link_imitate(struct netlink *netlink, unsigned index, const struct link *model);
+
+/* Makes a macvlan link on `parent`, down, with the given index. */
+MUST_USE int link_add_macvlan(struct netlink *netlink, unsigned parent, unsigned index,
+                              const struct link *model);

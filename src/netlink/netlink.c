@@ -13,9 +13,14 @@ enum {
 
 int netlink_open(struct netlink *netlink)
 {
+	return netlink_open_protocol(netlink, NETLINK_ROUTE);
+}
+
+int netlink_open_protocol(struct netlink *netlink, int protocol)
+{
 	int on = 1;
 
-	netlink->socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	netlink->socket = mnl_socket_open2(protocol, SOCK_CLOEXEC);
 	if (!netlink->socket || mnl_socket_bind(netlink->socket, 0, MNL_SOCKET_AUTOPID) < 0 ||
 	    mnl_socket_setsockopt(netlink->socket, NETLINK_CAP_ACK, &on, sizeof(on)) < 0 ||
 	    mnl_socket_setsockopt(netlink->socket, NETLINK_EXT_ACK, &on, sizeof(on)) < 0)
@@ -84,7 +89,7 @@ uint32_t attribute_u32(const struct nlattr *attribute, uint32_t otherwise)
 }
 
 /* Both an acknowledgement and the end of a dump start with a negative errno, or 0. */
-static int outcome(const struct nlmsghdr *last)
+int reply_outcome(const struct nlmsghdr *last)
 {
 	const int *code = mnl_nlmsg_get_payload(last);
 	const size_t body_size =
@@ -118,7 +123,7 @@ static int exchange(struct netlink *netlink, struct nlmsghdr *request, struct ar
 			interrupted |= (reply->nlmsg_flags & NLM_F_DUMP_INTR) != 0;
 			if (reply->nlmsg_type == NLMSG_ERROR || reply->nlmsg_type == NLMSG_DONE)
 				return interrupted ? fail(EAGAIN, "the list keeps changing")
-				                   : outcome(reply);
+				                   : reply_outcome(reply);
 			*LIST_APPEND(arena, *out) = reply;
 		}
 	}
@@ -139,5 +144,9 @@ int netlink_command(struct netlink *netlink, struct nlmsghdr *request)
 	autoarena struct arena arena = { 0 };
 	reply_list none;
 
-	return exchange(netlink, request, &arena, &none);
+	if (!netlink->script)
+		return exchange(netlink, request, &arena, &none);
+	return fwrite(request, request->nlmsg_len, 1, netlink->script) == 1
+	               ? 0
+	               : fail_errno("record a netlink request");
 }

@@ -6,6 +6,7 @@
 
 #include <libmnl/libmnl.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/memory.h"
 
@@ -13,9 +14,13 @@
 struct netlink {
 	struct mnl_socket *socket;
 	uint32_t sequence;
+	FILE *script; /* if set, commands are written here instead, for another kernel to run */
 };
 
 MUST_USE int netlink_open(struct netlink *netlink);
+
+/* The same for a protocol other than routing. */
+MUST_USE int netlink_open_protocol(struct netlink *netlink, int protocol);
 
 /* The same in another network namespace, which the calling thread visits for a moment. */
 MUST_USE int netlink_open_in(struct netlink *netlink, int netns);
@@ -47,6 +52,9 @@ MUST_USE int netlink_query(struct netlink *netlink, struct nlmsghdr *request, st
 
 /* Sends a request and waits for its acknowledgement. */
 MUST_USE int netlink_command(struct netlink *netlink, struct nlmsghdr *request);
+
+/* An acknowledgement or the end of a dump, as a result. */
+MUST_USE int reply_outcome(const struct nlmsghdr *last);
 
 /* A reply's attribute of that type, or NULL. `body_size` is the size of its fixed part. */
 const struct nlattr *attribute_find(const struct nlmsghdr *reply, size_t body_size, uint16_t type);

@@ -41,6 +41,8 @@ setup_bundle() {
 
 teardown_bundle() {
 	local entry failed=0
+	# bats shows this only if the test has failed.
+	[[ ${BATS_TEST_COMPLETED:-} || ! -f $OUT ]] || tail -v -c 2000 "$OUT"
 	for entry in "$STATE"/*/; do
 		[[ -d $entry ]] || continue
 		entry=${entry%/}
@@ -173,6 +175,16 @@ start_peer() {
 	background "$program" "$1" "$WORK/$1.sock" <"${2:-/dev/null}" >"$WORK/$1.out"
 	PEER=$!
 	wait_for test -S "$WORK/$1.sock"
+}
+
+# in_terminal COMMANDS: run shell commands in the background on a terminal of their own, with
+# `rt` for the runtime. What is written to $KEYS is typed there; the screen is in $OUT.
+in_terminal() {
+	KEYS=$WORK/keys
+	mkfifo "$KEYS"
+	SHELL=/bin/bash background env --default-signal \
+		script -qefc "rt() { ${RUNTIME[*]@Q} \"\$@\"; }; $1" /dev/null <>"$KEYS" >"$OUT"
+	TERMINAL=$!
 }
 
 # finish PID: wait for a background program to end; sets status.

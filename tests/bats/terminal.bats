@@ -18,16 +18,6 @@ run_on_console() {
 	console_output
 }
 
-# in_terminal COMMANDS: run shell commands in the background on a terminal of their own, with
-# `rt` for the runtime. What is written to $KEYS is typed there; the screen is in $OUT.
-in_terminal() {
-	KEYS=$WORK/keys
-	mkfifo "$KEYS"
-	SHELL=/bin/bash background env --default-signal \
-		script -qefc "rt() { ${RUNTIME[*]@Q} \"\$@\"; }; $1" /dev/null <>"$KEYS" >"$OUT"
-	TERMINAL=$!
-}
-
 # bats test_tags=vm
 @test "the console socket receives the terminal that is the program's stdio" {
 	run_on_console 'for fd in 0 1 2; do readlink /proc/$$/fd/$fd; done; echo controlling >/dev/tty'

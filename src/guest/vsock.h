@@ -1,0 +1,15 @@
+/* The guest's end of vsock. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/macro.h"
+
+/* Returns the listening socket. If `*port` is VMADDR_PORT_ANY, it becomes the one chosen. */
+MUST_USE int vsock_listen(uint32_t *port);
+
+/* Returns the next connection from the host. */
+MUST_USE int vsock_accept(int listener);
+
+/* Tells the VMM that connections can now be let through. */
+MUST_USE int vsock_announce(void);

@@ -1,0 +1,159 @@
+/* The config that the guest applies: the same container, with shares in place of host paths. */
+#include "vm/halves.h"
+
+#include <sched.h>
+#include <strings.h>
+
+#include "guest/protocol.h"
+#include "vm/shares.h"
+
+static struct buffer finish(struct arena *arena, struct json_writer *out)
+{
+	const char *text = json_writer_finish(out);
+
+	return (struct buffer){ arena_strndup(arena, text, strlen(text)), strlen(text) };
+}
+
+struct buffer halves_encode(struct arena *arena, const struct schema *schema, const void *value)
+{
+	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
+
+	schema_encode_members(out, schema, value);
+	return finish(arena, out);
+}
+
+static struct oci_process without_host_settings(const struct oci_process *process)
+{
+	struct oci_process guest = *process;
+
+	guest.apparmor_profile = guest.selinux_label = NULL;
+	guest.exec_cpu_affinity = (struct oci_cpu_affinity){ 0 };
+	return guest;
+}
+
+struct buffer halves_guest_process(struct arena *arena, const struct oci_process *process)
+{
+	const struct oci_process guest = without_host_settings(process);
+
+	return halves_encode(arena, &oci_process_schema, &guest);
+}
+
+/* The member that the config's parser took, which ignores case and null. */
+static const struct json *member(const struct json *object, const char *key)
+{
+	if (object)
+		JSON_FOREACH (child, object)
+			if (strcasecmp(child->key, key) == 0 && child->type != JSON_NULL)
+				return child;
+	return NULL;
+}
+
+static void copy_members(struct arena *arena, struct json_writer *out, const struct json *object,
+                         const char *keys)
+{
+	for (char *rest = arena_printf(arena, "%s", keys), *key; (key = strsep(&rest, " "));)
+		if (member(object, key))
+			json_put_tree(out, key, member(object, key));
+}
+
+/* The host has applied the rest, and would be asked in vain to lift a restriction. */
+static void put_share_options(struct json_writer *out, const struct oci_mount *mount)
+{
+	json_put_string(out, NULL, "rbind");
+	for (const char *const *word = (const char *const[]){ "ro", "nosuid", "nodev", "noexec",
+	                                                      "nosymfollow", NULL };
+	     *word; word++) {
+		if (mount->attributes.set & oci_mount_attribute(*word))
+			json_put_string(out, NULL, *word);
+		if (mount->recursive_attributes.set & oci_mount_attribute(*word)) {
+			autofree char *recursive = xasprintf("r%s", *word);
+
+			json_put_string(out, NULL, recursive);
+		}
+	}
+}
+
+static void put_mounts(struct arena *arena, struct json_writer *out,
+                       const struct oci_config *config)
+{
+	json_open_array(out, "mounts");
+	FOREACH (mount, config->mounts) {
+		if (share_is_masked(config, mount))
+			continue;
+		if (!share_is_needed(mount)) {
+			schema_encode(out, NULL, &oci_mount_schema, mount);
+			continue;
+		}
+		json_open_object(out, NULL);
+		json_put_string(out, "destination", mount->destination);
+		json_put_string(
+			out, "source",
+			arena_printf(arena, GUEST_SHARES "/%s", share_name(arena, config, mount)));
+		json_open_array(out, "options");
+		put_share_options(out, mount);
+		json_close(out);
+		json_close(out);
+	}
+	json_close(out);
+}
+
+static void put_namespaces(struct json_writer *out, const struct oci_linux *os)
+{
+	/* It always sees its own cgroup as the root, whichever version the host has. */
+	const unsigned always = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
+	                        CLONE_NEWCGROUP | CLONE_NEWNET;
+
+	json_open_array(out, "namespaces");
+	for (const struct name *type = oci_namespace_names; type->name; type++) {
+		if (!((always | os->new_namespaces) & type->value))
+			continue;
+		json_open_object(out, NULL);
+		json_put_string(out, "type", type->name);
+		if (type->value == CLONE_NEWNET) /* the machine's own, which has the interface */
+			json_put_string(out, "path", "/proc/1/ns/net");
+		json_close(out);
+	}
+	json_close(out);
+}
+
+static void put_linux(struct arena *arena, struct json_writer *out, const struct oci_config *config)
+{
+	const struct oci_resources resources = halves_guest_resources(arena, &config->os.resources);
+	const struct json *source = member(config->source, "linux");
+
+	json_open_object(out, "linux");
+	put_namespaces(out, &config->os);
+	schema_encode(out, "resources", &oci_resources_schema, &resources);
+	copy_members(arena, out, source,
+	             "sysctl timeOffsets maskedPaths readonlyPaths personality memoryPolicy");
+	/* The rules come compiled. */
+	if (config->os.seccomp) {
+		json_open_object(out, "seccomp");
+		copy_members(arena, out, config->os.seccomp->source, "defaultAction flags");
+		json_close(out);
+	}
+	json_close(out);
+}
+
+struct buffer halves_guest_config(struct arena *arena, const struct oci_config *config)
+{
+	const struct oci_process process = without_host_settings(config->process);
+	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
+	char hostname[HOST_NAME_MAX + 1] = "";
+
+	gethostname(hostname, sizeof(hostname));
+	json_put_string(out, "ociVersion", config->version);
+	json_open_object(out, "root");
+	json_put_string(out, "path", GUEST_SHARES "/" SHARE_OF_ROOT);
+	json_put_bool(out, "readonly", config->root.readonly);
+	json_close(out);
+	schema_encode(out, "process", &oci_process_schema, &process);
+	json_put_string(out, "hostname", is_set(config->hostname) ? config->hostname : hostname);
+	copy_members(arena, out, config->source, "domainname annotations");
+	put_mounts(arena, out, config);
+	json_open_object(out, "hooks");
+	copy_members(arena, out, member(config->source, "hooks"), "startContainer");
+	json_close(out);
+	put_linux(arena, out, config);
+	return finish(arena, out);
+}

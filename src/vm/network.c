@@ -1,0 +1,103 @@
+#include "vm/network.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/procfs.h"
+#include "base/socket.h"
+#include "base/spawn.h"
+#include "guest/protocol.h"
+#include "vm/machine.h"
+
+enum {
+	ANSWER_TIMEOUT_MS = 60 * 1000,
+	LINES_OF_LOOPBACK_ALONE = 3, /* in /proc/net/dev, with its heading */
+};
+
+int network_check(const struct oci_config *config)
+{
+	FOREACH (each, config->os.namespaces) {
+		struct stat named, own;
+
+		/* A path that cannot be examined fails when it is joined. */
+		if (each->type != CLONE_NEWNET || !each->path || stat(each->path, &named) < 0)
+			continue;
+		if (stat("/proc/self/ns/net", &own) < 0)
+			return fail_errno("examine the runtime's network namespace");
+		if (named.st_dev == own.st_dev && named.st_ino == own.st_ino)
+			return fail(ENOTSUP,
+			            "linux.namespaces: a microVM cannot share the host's network "
+			            "namespace, which %s is",
+			            each->path);
+	}
+	return 0;
+}
+
+int network_claim(void)
+{
+	const int claim = socket_bind(AT_FDCWD, NETWORK_CLAIM, SOCK_DGRAM);
+
+	if (claim == -EADDRINUSE)
+		return fail(EBUSY, "linux.namespaces: a microVM cannot share a network namespace "
+		                   "with another microVM");
+	return claim;
+}
+
+/* Spares `--network none` the helper. */
+static int has_interfaces(struct container *container)
+{
+	struct arena *arena = &container->arena;
+	struct buffer table;
+	unsigned lines = 0;
+
+	TRY(procfs_read(arena, container->proc,
+	                arena_printf(arena, "%d/net/dev", container->record.pid), &table));
+	for (const char *at = table.data; (at = strchr(at, '\n')); at++)
+		lines++;
+	return lines > LINES_OF_LOOPBACK_ALONE;
+}
+
+/* `*tap` stays negative if the guest needs none. */
+static int prepare_namespace(struct container *container, int *tap, struct buffer *script)
+{
+	struct arena *arena = &container->arena;
+	autoclose int file = memfd_create("network", MFD_CLOEXEC);
+	autoclose int netns =
+		openat(container->proc, arena_printf(arena, "%d/ns/net", container->record.pid),
+	               O_RDONLY | O_CLOEXEC);
+	autoclose int ours = -1, theirs = -1;
+	int ends[2];
+
+	if (file < 0 || netns < 0 ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail_errno("prepare agentbox-vmnet's descriptors");
+	ours = ends[0];
+	theirs = ends[1];
+	TRY(spawn_helper((const char *const[]){ "agentbox-vmnet", NULL },
+	                 (const int[]){ netns, theirs, file }, 3));
+	fd_close(&theirs);
+	TRY(socket_receive(ours, &(char){ 0 }, 1, tap));
+	lseek(file, 0, SEEK_SET);
+	return fd_read_all(arena, file, JSON_MAX_SIZE, script);
+}
+
+int network_connect(struct container *container)
+{
+	struct guest_request request = { GUEST_NETWORK };
+	autoclose int tap = -1, control = -1, connection = -1;
+	struct guest_reply reply;
+	int result;
+
+	TRY(container_proc(container));
+	if ((result = has_interfaces(container)) <= 0)
+		return result;
+	TRY(prepare_namespace(container, &tap, &request.json));
+	if (request.json.size == 0)
+		return 0;
+	TRY(control = machine_open(container));
+	TRY(machine_set_tap(control, tap));
+	TRY(connection = machine_connect(control, GUEST_PORT));
+	TRY(guest_request_send(connection, &request));
+	return guest_reply_receive(connection, ANSWER_TIMEOUT_MS, &reply);
+}

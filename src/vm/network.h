@@ -1,0 +1,20 @@
+/* Gives a microVM the network of its container's namespace. libexec/vmnet/vmnet.h says how. */
+#pragma once
+
+#include "container/container.h"
+
+/*
+ * An abstract socket, so there is one for each network namespace. The first stand-in holds it and
+ * never reads it. The socket that owns the nftables rules is sent to it, and waits in its queue:
+ * so the rules go when the stand-in does, however it ends.
+ */
+#define NETWORK_CLAIM "@agentbox/microvm"
+
+/* Fails if the config names the network namespace that the runtime itself is in. */
+MUST_USE int network_check(const struct oci_config *config);
+
+/* In the namespace. Returns the socket, and fails if another microVM has it. */
+MUST_USE int network_claim(void);
+
+/* For a created container. It does nothing if the namespace has only a loopback. */
+MUST_USE int network_connect(struct container *container);

@@ -1,0 +1,24 @@
+/*
+ * The host's files that a guest sees. The stand-in builds the root as for any container, so the
+ * host's kernel enforces what is read-only or masked, and then gives the VMM a clone of the root
+ * and of each volume. /proc, /sys, /dev and every tmpfs are the guest's own.
+ */
+#pragma once
+
+#include "container/rootfs.h"
+
+#define SHARE_OF_ROOT "root"
+
+/* Whether a mask hides the whole mount, so that the guest is not even told of it. */
+bool share_is_masked(const struct oci_config *config, const struct oci_mount *mount);
+
+/* Whether the guest gets this mount from the host, rather than making it. */
+bool share_is_needed(const struct oci_mount *mount);
+const char *share_name(struct arena *arena, const struct oci_config *config,
+                       const struct oci_mount *mount);
+
+/* In place of rootfs_populate(). It already shares the volumes that have no place on the host. */
+MUST_USE int shares_populate(struct rootfs *rootfs, int control, bool **shared);
+
+/* Inside the root: shares it, and the volumes that are not `shared` yet. */
+MUST_USE int shares_attach(const struct oci_config *config, int control, const bool *shared);

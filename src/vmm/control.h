@@ -1,0 +1,79 @@
+/*
+ * What the runtime and the VMM agree on.
+ *
+ *     agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES
+ *                  [--apparmor PROFILE] [--selinux LABEL]
+ *                  [--boot-timeout SECONDS] [--console]
+ *
+ * The VMM inherits the descriptors below. It exits with 0 as soon as the pidfd fires. Any other
+ * end is a failure: it writes one line and then the guest console's last lines to standard error,
+ * and exits with 1. It needs /dev/kvm and /proc to start, and then jails itself.
+ *
+ * On any connection to the control socket, each request is one message with at most one
+ * descriptor, and gets one reply, in order. Requests may be sent before the VMM has started, and
+ * none waits for the guest. What a request set up outlives the connection that it came on.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define VMM_FS_TAG "agentbox"
+#define VMM_MAX_MEMORY (UINT64_C(1000) << 30) /* AMD reserves the addresses just below 1 TiB */
+
+enum {
+	VMM_CONTROL_FD = 3,  /* a listening SOCK_SEQPACKET socket */
+	VMM_LIFELINE_FD = 4, /* a pidfd */
+
+	VMM_MAX_CPUS = 64,
+	VMM_MIN_MEMORY = 64 << 20, /* --memory is rounded up to a multiple of 2 MiB */
+	VMM_BOOT_TIMEOUT_S = 60,   /* by default, for the guest to reach VMM_READY_PORT */
+
+	VMM_NAME_SIZE = 128,
+	VMM_TEXT_SIZE = 252,
+
+	VMM_GUEST_CID = 3,
+	/*
+	 * Once the guest's init listens on all its ports, it connects to this port of the host
+	 * (CID 2) and closes the socket. Until then the VMM holds every connection back. It refuses
+	 * any other connection that the guest starts.
+	 */
+	VMM_READY_PORT = 1,
+};
+
+enum vmm_operation {
+	/* Shows the descriptor, a tree from open_tree(), as `name` in the file system's root. */
+	VMM_ATTACH = 1,
+	/* Takes `name` away again. No descriptor. */
+	VMM_DETACH,
+	/*
+	 * Plugs the descriptor, a tap opened with IFF_NO_PI and IFF_VNET_HDR, into the network
+	 * device, whose link is down until then. The VMM sets the tap's header size and offloads;
+	 * the guest sets its own MAC address and MTU. A second tap replaces the first.
+	 */
+	VMM_SET_TAP,
+	/*
+	 * Bridges the descriptor, one end of a SOCK_STREAM pair, to a new vsock connection to the
+	 * guest's `port`. The other end may be written at once. A shutdown or a close on either
+	 * side reaches the other after all the bytes before it. If the guest refuses the
+	 * connection, the socket is closed.
+	 */
+	VMM_CONNECT,
+};
+
+/* How long the guest may trust what it has cached of a share. */
+enum vmm_cache {
+	VMM_CACHE_VOLUME, /* the host may change it: under a second */
+	VMM_CACHE_IMAGE,  /* the container's own root: longer */
+};
+
+struct vmm_request {
+	uint32_t operation;       /* enum vmm_operation */
+	uint32_t cache;           /* ATTACH: enum vmm_cache */
+	uint32_t port;            /* CONNECT */
+	char name[VMM_NAME_SIZE]; /* ATTACH and DETACH: one path component, ending in NUL */
+};
+
+struct vmm_reply {
+	int32_t error;            /* 0, or a positive errno */
+	char text[VMM_TEXT_SIZE]; /* what failed, ending in NUL */
+};

@@ -1,0 +1,18 @@
+/* The VMM confines itself in two stages, both before the guest's first instruction. */
+#pragma once
+
+#include "base/macro.h"
+
+/* The container's. Each may be NULL. */
+struct jail_labels {
+	const char *apparmor, *selinux;
+};
+
+/*
+ * Leaves an empty root, the labels, no_new_privs, and no capabilities but those that the file
+ * server needs. Labels and capabilities belong to a thread, so there must be only one.
+ */
+MUST_USE int jail_enter(const struct jail_labels *labels);
+
+/* Limits every thread to the system calls of a running VMM. Any other one ends the process. */
+MUST_USE int jail_seal(void);

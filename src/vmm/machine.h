@@ -1,0 +1,47 @@
+/*
+ * The virtual machine: memory, processors, KVM's interrupt controllers, a serial port and five
+ * virtio devices. It has no PIT, clock chip, PCI or ACPI. It lasts as long as the process.
+ */
+#pragma once
+
+#include "vmm/control.h"
+#include "vmm/virtio/fs.h"
+#include "vmm/virtio/net.h"
+#include "vmm/virtio/vsock.h"
+#include "vmm/x86/serial.h"
+
+enum {
+	MACHINE_DEVICES = 5
+};
+
+struct machine_shape {
+	const char *kernel, *init;
+	unsigned cpus;
+	uint64_t memory;
+};
+
+struct machine {
+	int vm;
+	struct ram ram;
+
+	struct vcpu {
+		struct machine *machine;
+		unsigned id;
+		int fd;
+		struct kvm_run *run;
+	} vcpus[VMM_MAX_CPUS];
+	unsigned cpus;
+
+	struct serial serial;
+	struct fs_device fs;
+	struct net_device net;
+	struct vsock_device vsock;
+	struct device entropy, balloon;
+	struct device *devices[MACHINE_DEVICES]; /* in the order of their pages and interrupts */
+};
+
+/* Makes a machine that is ready to boot. No thread is left running. */
+MUST_USE int machine_create(struct machine *machine, const struct machine_shape *shape);
+
+/* Adds a thread for each device and each processor. */
+MUST_USE int machine_add_threads(struct machine *machine);

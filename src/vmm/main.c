@@ -1,0 +1,196 @@
+/*
+ * agentbox-vmm runs one microVM; control.h says how it is used.
+ *
+ * It makes the machine, jails itself, and only then lets its threads go: one for each processor,
+ * one for each device, and one for the runtime's requests. So a slow file system holds up no
+ * packet. The first thread does nothing but wait for the end, which nothing can therefore delay.
+ */
+#include <getopt.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "vmm/console.h"
+#include "vmm/jail.h"
+#include "vmm/requests.h"
+#include "vmm/stop.h"
+#include "vmm/thread.h"
+
+#define USAGE                                                                                      \
+	"usage: agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES "                   \
+	"[--apparmor PROFILE] [--selinux LABEL] [--boot-timeout SECONDS] [--console]"
+
+enum {
+	/* Streams, clients, processors, and a generous count of the fixed ones. */
+	OWN_DESCRIPTORS = VSOCK_MAX_STREAMS + REQUESTS_MAX_CLIENTS + VMM_MAX_CPUS + 64,
+	MAX_DESCRIPTORS = 4096,
+};
+
+struct options {
+	struct machine_shape shape;
+	struct jail_labels labels;
+	unsigned boot_timeout_s;
+};
+
+static int parse_number(const char *name, uint64_t min, uint64_t max, uint64_t *out)
+{
+	if (parse_unsigned(optarg, max, out) < 0 || *out < min)
+		return fail(EINVAL, "--%s must be a number from %ju to %ju", name, (uintmax_t)min,
+		            (uintmax_t)max);
+	return 0;
+}
+
+static int parse_option(int letter, struct options *options)
+{
+	uint64_t number;
+
+	switch (letter) {
+	case 'k':
+		options->shape.kernel = optarg;
+		return 0;
+	case 'i':
+		options->shape.init = optarg;
+		return 0;
+	case 'c':
+		TRY(parse_number("cpus", 1, VMM_MAX_CPUS, &number));
+		options->shape.cpus = (unsigned)number;
+		return 0;
+	case 'm':
+		TRY(parse_number("memory", VMM_MIN_MEMORY, VMM_MAX_MEMORY, &number));
+		options->shape.memory = round_up(number, RAM_HUGE_PAGE_SIZE);
+		return 0;
+	case 't':
+		TRY(parse_number("boot-timeout", 1, 3600, &number));
+		options->boot_timeout_s = (unsigned)number;
+		return 0;
+	case 'a':
+		options->labels.apparmor = optarg;
+		return 0;
+	case 's':
+		options->labels.selinux = optarg;
+		return 0;
+	case 'v':
+		console_stream();
+		return 0;
+	default:
+		return fail(EINVAL, USAGE);
+	}
+}
+
+static int parse_options(int argc, char **argv, struct options *options)
+{
+	static const struct option known[] = {
+		{ "kernel", required_argument, NULL, 'k' },
+		{ "init", required_argument, NULL, 'i' },
+		{ "cpus", required_argument, NULL, 'c' },
+		{ "memory", required_argument, NULL, 'm' },
+		{ "boot-timeout", required_argument, NULL, 't' },
+		{ "apparmor", required_argument, NULL, 'a' },
+		{ "selinux", required_argument, NULL, 's' },
+		{ "console", no_argument, NULL, 'v' },
+		{ NULL },
+	};
+	const struct machine_shape *const shape = &options->shape;
+
+	opterr = 0;
+	for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;)
+		TRY(parse_option(letter, options));
+	if (optind < argc || !shape->kernel || !shape->init || !shape->cpus || !shape->memory)
+		return fail(EINVAL, USAGE);
+	return 0;
+}
+
+static int check_inheritance(void)
+{
+	int listening = 0;
+
+	if (getsockopt(VMM_CONTROL_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening,
+	               &(socklen_t){ sizeof(listening) }) < 0 ||
+	    !listening || fcntl(VMM_LIFELINE_FD, F_GETFD) < 0)
+		return fail(EBADF,
+		            "agentbox-vmm is started by agentbox, which passes it a listening "
+		            "socket and a pidfd");
+	return fd_close_others(VMM_LIFELINE_FD + 1, NULL, 0);
+}
+
+/*
+ * Returns how many descriptors the file server may hold. Once there are threads, each doubling
+ * of the descriptor table waits for a grace period, so it gets its full size now.
+ */
+static int reserve_descriptors(void)
+{
+	struct rlimit limit;
+	int count;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return fail_errno("getrlimit");
+	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, MAX_DESCRIPTORS);
+	count = (int)limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit) < 0 || close(dup2(VMM_CONTROL_FD, count - 1)) < 0)
+		return fail_errno("reserve %d descriptors", count);
+	return MAX(count - OWN_DESCRIPTORS, count / 2);
+}
+
+static void prepare_process(void)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	/* An arena for each thread would cost memory, and system calls that the jail forbids. */
+	mallopt(M_ARENA_MAX, 1);
+}
+
+static int start(struct machine *machine, const struct options *options)
+{
+	int file_descriptors, own_descriptors;
+
+	TRY(check_inheritance());
+	prepare_process();
+	TRY(file_descriptors = reserve_descriptors());
+	TRY(machine_create(machine, &options->shape));
+
+	TRY(own_descriptors = fs_open_own_descriptors());
+	TRY(jail_enter(&options->labels));
+	TRY(fs_server_create(own_descriptors, (unsigned)file_descriptors, &machine->fs.server));
+	TRY(machine_add_threads(machine));
+	TRY(thread_add("requests", requests_run, machine));
+	threads_await();
+	TRY(jail_seal());
+
+	threads_release();
+	return 0;
+}
+
+/* Time is counted in waits, so that a freeze of the cgroup uses up one second at most. */
+static void await_lifeline(struct machine *machine, unsigned boot_timeout_s)
+{
+	struct pollfd lifeline = { VMM_LIFELINE_FD, POLLIN };
+
+	for (unsigned waited_s = 0; !machine->vsock.guest_listens; waited_s++) {
+		if (waited_s == boot_timeout_s)
+			stop("the guest did not finish booting in %u s", boot_timeout_s);
+		if (poll(&lifeline, 1, 1000) > 0)
+			return;
+	}
+	TEMP_FAILURE_RETRY(poll(&lifeline, 1, -1));
+}
+
+int main(int argc, char **argv)
+{
+	static struct machine machine;
+	struct options options = { .boot_timeout_s = VMM_BOOT_TIMEOUT_S };
+
+	or_stop(parse_options(argc, argv, &options));
+	or_stop(start(&machine, &options));
+	await_lifeline(&machine, options.boot_timeout_s);
+	_exit(EXIT_SUCCESS);
+}

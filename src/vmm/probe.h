@@ -1,0 +1,7 @@
+/* Whether this host can run a microVM, found out without making one. */
+#pragma once
+
+#include "base/macro.h"
+
+/* Returns an open /dev/kvm. A failure names the cause and the remedy. */
+MUST_USE int vmm_probe(void);

@@ -1,0 +1,39 @@
+/* The guest's memory: one mapping, which the guest sees in two parts around a hole for devices. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/macro.h"
+
+#define RAM_HOLE_START (UINT64_C(3) << 30)
+#define RAM_HOLE_END (UINT64_C(4) << 30)
+
+enum {
+	RAM_PAGE_SIZE = 4096,
+	RAM_HUGE_PAGE_SIZE = 2 << 20,
+	RAM_REGIONS = 2,
+};
+
+struct ram {
+	struct ram_region {
+		uint64_t address, size; /* the second region is empty in a small guest */
+		uint8_t *host;
+	} regions[RAM_REGIONS];
+};
+
+/* `size` is a multiple of RAM_HUGE_PAGE_SIZE. The memory lasts as long as the process. */
+MUST_USE int ram_create(uint64_t size, struct ram *out);
+
+/*
+ * The only way from a guest's address to a pointer. Returns NULL unless the whole range is RAM.
+ * The guest can change those bytes at any moment: copy them once, and then check the copy.
+ */
+MUST_USE void *ram_at(const struct ram *ram, uint64_t address, uint64_t size);
+
+/* Gives the whole pages in a range from ram_at() back to the host. */
+void ram_discard(void *start, size_t size);
+
+static inline uint64_t round_up(uint64_t value, uint64_t unit)
+{
+	return (value + unit - 1) / unit * unit;
+}

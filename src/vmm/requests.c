@@ -1,0 +1,93 @@
+#include "vmm/requests.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/socket.h"
+#include "vmm/stop.h"
+
+static int attach(struct machine *machine, const struct vmm_request *request, int *tree)
+{
+	if (request->cache != VMM_CACHE_VOLUME && request->cache != VMM_CACHE_IMAGE)
+		return fail(EINVAL, "there is no cache policy %u", request->cache);
+	return fs_device_attach(&machine->fs, request->name, fd_take(tree),
+	                        request->cache == VMM_CACHE_IMAGE ? FS_CACHE_IMAGE
+	                                                          : FS_CACHE_VOLUME);
+}
+
+static int perform(struct machine *machine, const struct vmm_request *request, int *fd)
+{
+	if (!memchr(request->name, '\0', sizeof(request->name)))
+		return fail(ENAMETOOLONG, "the request's name does not end");
+	if ((*fd >= 0) == (request->operation == VMM_DETACH))
+		return fail(EBADF, "the request has the wrong number of descriptors");
+	switch (request->operation) {
+	case VMM_ATTACH:
+		return attach(machine, request, fd);
+	case VMM_DETACH:
+		return fs_device_detach(&machine->fs, request->name);
+	case VMM_SET_TAP:
+		return net_device_set_tap(&machine->net, fd_take(fd));
+	case VMM_CONNECT:
+		return vsock_device_connect(&machine->vsock, request->port, fd_take(fd));
+	default:
+		return fail(EINVAL, "there is no operation %u", request->operation);
+	}
+}
+
+/* Returns false when the client is done. One that has left still has its requests performed. */
+static bool answer(struct machine *machine, int client)
+{
+	struct {
+		struct vmm_request request;
+		char excess;
+	} message;
+	autoclose int fd = -1;
+	const int size = socket_receive(client, &message, sizeof(message), &fd);
+	struct vmm_reply reply = { 0 };
+	int result;
+
+	if (size <= 0)
+		return size == -EAGAIN || size == -ECONNRESET;
+	result = size == sizeof(message.request) ? perform(machine, &message.request, &fd)
+	                                         : fail(EPROTO, "the request has the wrong size");
+	if (result < 0) {
+		reply.error = -result;
+		(void)snprintf(reply.text, sizeof(reply.text), "%s", error_text());
+	}
+	/* A client that lets its replies pile up must not hold up the others. */
+	return socket_send(client, &reply, sizeof(reply), -1) != -EAGAIN;
+}
+
+static int accept_client(void)
+{
+	const int client = accept4(VMM_CONTROL_FD, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	if (client < 0 && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
+		stop("accept on the VMM's control socket: %s", strerror(errno));
+	return client;
+}
+
+void requests_run(void *context)
+{
+	struct pollfd watched[1 + REQUESTS_MAX_CLIENTS] = { { VMM_CONTROL_FD } };
+	size_t count = 1;
+
+	for (;;) {
+		watched[0].events = count < ARRAY_SIZE(watched) ? POLLIN : 0;
+		if (poll(watched, count, -1) < 0)
+			continue;
+		for (size_t i = count - 1; i > 0; i--)
+			if (watched[i].revents && !answer(context, watched[i].fd)) {
+				close(watched[i].fd);
+				watched[i] = watched[--count];
+			}
+		if (watched[0].revents && count < ARRAY_SIZE(watched)) {
+			watched[count] = (struct pollfd){ accept_client(), POLLIN };
+			count += watched[count].fd >= 0;
+		}
+	}
+}

@@ -1,0 +1,11 @@
+/* Answers the runtime's requests on the control socket, as control.h describes them. */
+#pragma once
+
+#include "vmm/machine.h"
+
+enum {
+	REQUESTS_MAX_CLIENTS = 64 /* more wait in the socket's backlog */
+};
+
+/* A thread, whose context is the `struct machine`. */
+_Noreturn void requests_run(void *context);

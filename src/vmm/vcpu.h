@@ -1,0 +1,11 @@
+/* One virtual processor, and what the VMM does when it leaves the guest. */
+#pragma once
+
+#include "vmm/machine.h"
+#include "vmm/x86/cpuid.h"
+
+/* Fills in machine->vcpus[id]. All but the first wait for the guest to start them. */
+MUST_USE int vcpu_create(struct machine *machine, int kvm, unsigned id, struct cpuid *cpuid);
+
+/* The thread of a `struct vcpu`. */
+_Noreturn void vcpu_run(void *context);

@@ -1,0 +1,88 @@
+#include "vmm/x86/serial.h"
+
+#include <linux/serial_reg.h>
+#include <sys/eventfd.h>
+
+#include "base/error.h"
+
+enum {
+	IIR_FIFOS_ENABLED = 0xc0,
+	IER_KNOWN_BITS = 0x0f,
+};
+
+int serial_init(struct serial *serial)
+{
+	*serial = (struct serial){ PTHREAD_MUTEX_INITIALIZER,
+		                   eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	return serial->interrupt < 0 ? fail_errno("create the serial port") : 0;
+}
+
+static bool is_divisor(const struct serial *serial, unsigned offset)
+{
+	return offset <= UART_DLM && (serial->written[UART_LCR] & UART_LCR_DLAB);
+}
+
+static bool is_interrupting(const struct serial *serial)
+{
+	return serial->emptied && (serial->written[UART_IER] & UART_IER_THRI);
+}
+
+static uint8_t identify_interrupt(struct serial *serial)
+{
+	const uint8_t fifos =
+		serial->written[UART_FCR] & UART_FCR_ENABLE_FIFO ? IIR_FIFOS_ENABLED : 0;
+
+	if (!is_interrupting(serial))
+		return fifos | UART_IIR_NO_INT;
+	serial->emptied = false;
+	return fifos | UART_IIR_THRI;
+}
+
+static uint8_t read_register(struct serial *serial, unsigned offset)
+{
+	switch (offset) {
+	case UART_RX:
+		return 0;
+	case UART_IER:
+		return serial->written[UART_IER] & IER_KNOWN_BITS;
+	case UART_IIR:
+		return identify_interrupt(serial);
+	case UART_LSR:
+		return UART_LSR_THRE | UART_LSR_TEMT;
+	case UART_MSR:
+		return UART_MSR_DCD | UART_MSR_DSR | UART_MSR_CTS;
+	default:
+		return serial->written[offset];
+	}
+}
+
+uint8_t serial_read(struct serial *serial, unsigned offset)
+{
+	uint8_t value;
+
+	pthread_mutex_lock(&serial->lock);
+	value = is_divisor(serial, offset) ? serial->divisor[offset]
+	                                   : read_register(serial, offset);
+	pthread_mutex_unlock(&serial->lock);
+	return value;
+}
+
+bool serial_write(struct serial *serial, unsigned offset, uint8_t value)
+{
+	bool transmitted = false;
+
+	pthread_mutex_lock(&serial->lock);
+	if (is_divisor(serial, offset)) {
+		serial->divisor[offset] = value;
+	} else {
+		const bool was_interrupting = is_interrupting(serial);
+
+		serial->written[offset] = value;
+		transmitted = offset == UART_TX;
+		serial->emptied |= transmitted || offset == UART_IER;
+		if (!was_interrupting && is_interrupting(serial))
+			eventfd_write(serial->interrupt, 1);
+	}
+	pthread_mutex_unlock(&serial->lock);
+	return transmitted;
+}

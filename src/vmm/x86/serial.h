@@ -1,0 +1,26 @@
+/* A 16550A that only transmits, and is never busy. For any thread. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/macro.h"
+
+enum {
+	SERIAL_PORTS = 8
+};
+
+struct serial {
+	pthread_mutex_t lock;
+	int interrupt; /* an eventfd */
+	uint8_t written[SERIAL_PORTS], divisor[2];
+	bool emptied; /* the transmitter has, since the guest last asked */
+};
+
+MUST_USE int serial_init(struct serial *serial);
+
+uint8_t serial_read(struct serial *serial, unsigned offset);
+
+/* Returns whether `value` was a byte to transmit. */
+MUST_USE bool serial_write(struct serial *serial, unsigned offset, uint8_t value);
