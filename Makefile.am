@@ -1,4 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/src -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	-DBINDIR='"$(bindir)"' -DPKGDATADIR='"$(pkgdatadir)"' -DPKGCONFDIR='"$(sysconfdir)/agentbox"' \
 	$(YAJL_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(MNL_CFLAGS) $(SYSTEMD_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(HARDENING_CFLAGS) -ffunction-sections -fdata-sections
 LINKER_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections
@@ -160,8 +161,12 @@ include bench/local.am
 include hooks/local.am
 include man/local.am
 include seccomp-profiles/local.am
+include src/gateway/local.am
 include src/guest/kernel/local.am
 include src/libexec/local.am
+include src/policy/local.am
+include src/sandbox/local.am
+include src/setup/local.am
 include src/vmm/fs/local.am
 include src/vmm/local.am
 include tests/unit/local.am
