@@ -127,7 +127,7 @@ agentbox_SOURCES = \
 	src/cli/start.c \
 	src/cli/state.c src/cli/state.h \
 	src/cli/update.c \
-	src/cli/verb.h
+	src/cli/verb.h src/cli/verbs.c
 agentbox_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
 agentbox_LDADD = libvm.a libprobe.a libprotocol.a libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
 

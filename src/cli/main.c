@@ -9,12 +9,6 @@
 #include "cli/flags.h"
 #include "container/seal.h"
 
-static const struct verb *const verbs[] = {
-	&verb_checkpoint, &verb_create, &verb_delete, &verb_events, &verb_exec,    &verb_features,
-	&verb_kill,       &verb_list,   &verb_pause,  &verb_ps,     &verb_restore, &verb_resume,
-	&verb_run,        &verb_spec,   &verb_start,  &verb_state,  &verb_update,
-};
-
 struct globals {
 	const char *log, *log_format, *root, *rootless, *cgroup_manager;
 	bool debug, systemd_cgroup, version;
@@ -45,7 +39,7 @@ static int print_help(const struct verb *verb)
 	}
 	printf("Usage: agentbox [GLOBAL OPTIONS] COMMAND [OPTIONS] [ARGUMENTS]\n\n"
 	       "An OCI container runtime for code that nobody has read.\n\nCommands:\n");
-	FOREACH_IN_TABLE (each, verbs)
+	for (const struct verb *const *each = verbs; *each; each++)
 		printf("  %-12s %s\n", (*each)->name, (*each)->summary);
 	printf("\nGlobal options:\n");
 	flags_print(global_flags);
@@ -110,7 +104,7 @@ static int apply_globals(const struct globals *globals, struct invocation *call)
 
 static int find_verb(const char *name, const struct verb **out)
 {
-	FOREACH_IN_TABLE (verb, verbs) {
+	for (const struct verb *const *verb = verbs; *verb; verb++) {
 		*out = *verb;
 		if (streq((*verb)->name, name))
 			return 0;

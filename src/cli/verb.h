@@ -51,9 +51,7 @@ struct verb {
 	int (*run)(const struct invocation *call);
 };
 
-extern const struct verb verb_checkpoint, verb_create, verb_delete, verb_events, verb_exec,
-	verb_features, verb_kill, verb_list, verb_pause, verb_ps, verb_restore, verb_resume,
-	verb_run, verb_spec, verb_start, verb_state, verb_update;
+extern const struct verb *const verbs[]; /* ends with NULL */
 
 /* Opens the container that the first operand names. */
 MUST_USE static inline int open_named(const struct invocation *call, struct container *out)

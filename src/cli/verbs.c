@@ -1,0 +1,11 @@
+#include "cli/verb.h"
+
+extern const struct verb verb_checkpoint, verb_create, verb_delete, verb_events, verb_exec,
+	verb_features, verb_kill, verb_list, verb_pause, verb_ps, verb_restore, verb_resume,
+	verb_run, verb_spec, verb_start, verb_state, verb_update;
+
+const struct verb *const verbs[] = {
+	&verb_checkpoint, &verb_create, &verb_delete, &verb_events, &verb_exec,    &verb_features,
+	&verb_kill,       &verb_list,   &verb_pause,  &verb_ps,     &verb_restore, &verb_resume,
+	&verb_run,        &verb_spec,   &verb_start,  &verb_state,  &verb_update,  NULL,
+};
