@@ -67,3 +67,16 @@ const char *error_text(void)
 {
 	return text;
 }
+
+struct saved_error error_save(void)
+{
+	struct saved_error saved;
+
+	memcpy(saved.text, text, sizeof(text));
+	return saved;
+}
+
+void error_restore(const struct saved_error *saved)
+{
+	memcpy(text, saved->text, sizeof(text));
+}

@@ -23,6 +23,13 @@ enum {
 
 const char *error_text(void);
 
+/* For a clean-up after a failure, which may fail too and so replace the text. */
+struct saved_error {
+	char text[ERROR_TEXT_SIZE];
+};
+struct saved_error error_save(void);
+void error_restore(const struct saved_error *saved);
+
 /* The macros' halves. The inline one shows static analysis that the result is negative. */
 int error_set(int code, const char *format, ...) PRINTF(2);
 int error_set_errno(const char *format, ...) PRINTF(1);
