@@ -1,6 +1,7 @@
 #include "oci/schema.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 
@@ -17,6 +18,10 @@ const struct schema schema_maybe_bool = { SCHEMA_MAYBE, .element = &schema_bool 
 const struct schema schema_strings = { SCHEMA_LIST, .element = &schema_string };
 const struct schema schema_pairs = { SCHEMA_MAP, .element = &schema_string };
 const struct schema schema_tree = { SCHEMA_TREE, sizeof(struct json *) };
+
+enum {
+	MAX_KEY_LENGTH = 32
+};
 
 struct decoder {
 	struct arena *arena;
@@ -96,9 +101,51 @@ static int decode_name(const struct name *names, const struct json *source, int6
 	return 0;
 }
 
-static int decode_object(struct decoder *decoder, const struct field *fields,
+/* Insertions, deletions and replacements, whatever the case. `known` is short. */
+static size_t edit_distance(const char *known, const char *given)
+{
+	const size_t length = strnlen(known, MAX_KEY_LENGTH);
+	size_t row[MAX_KEY_LENGTH + 1];
+
+	for (size_t i = 0; i <= length; i++)
+		row[i] = i;
+	for (; *given; given++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t i = 1; i <= length; i++) {
+			const size_t replaced =
+				diagonal + (strncasecmp(known + i - 1, given, 1) != 0);
+
+			diagonal = row[i];
+			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+int schema_refuse_key(const struct field *fields, const char *key)
+{
+	autoarena struct arena arena = { 0 };
+	const char *nearest = NULL, *all = NULL;
+	size_t least = SIZE_MAX;
+
+	for (const struct field *field = fields; field->name; field++) {
+		const size_t distance = edit_distance(field->name, key);
+
+		if (distance < least && distance <= (strlen(field->name) + 1) / 2) {
+			least = distance;
+			nearest = field->name;
+		}
+		all = all ? arena_printf(&arena, "%s, %s", all, field->name) : field->name;
+	}
+	return nearest ? fail(EINVAL, "unknown key \"%.64s\": did you mean \"%s\"?", key, nearest)
+	               : fail(EINVAL, "unknown key \"%.64s\": the keys are %s", key, all);
+}
+
+static int decode_object(struct decoder *decoder, const struct schema *schema,
                          const struct json *source, char *out)
 {
+	const struct field *fields = schema->fields;
 	uint64_t seen = 0;
 
 	TRY(expect(source, JSON_OBJECT));
@@ -109,7 +156,9 @@ static int decode_object(struct decoder *decoder, const struct field *fields,
 
 		while (field->name && strcasecmp(field->name, member->key) != 0)
 			field++;
-		if (!field->name || member->type == JSON_NULL)
+		if (schema->strict && !(field->name && streq(field->name, member->key)))
+			return schema_refuse_key(fields, member->key);
+		if (!field->name || (member->type == JSON_NULL && !schema->strict))
 			continue;
 		bit = UINT64_C(1) << (field - fields);
 		result = seen & bit ? fail(EINVAL, "appears twice")
@@ -173,7 +222,7 @@ static int decode_value(struct decoder *decoder, const struct schema *schema,
 			TRY(decode_name(schema->names, child, out));
 		return 0;
 	case SCHEMA_OBJECT:
-		return decode_object(decoder, schema->fields, source, out);
+		return decode_object(decoder, schema, source, out);
 	case SCHEMA_POINTER:
 		*(void **)out = arena_alloc(decoder->arena, 1, schema->element->size);
 		return decode(decoder, schema->element, source, *(void **)out);

@@ -46,6 +46,7 @@ struct schema {
 	const struct name *names;
 	const struct field *fields; /* ends with a NULL name */
 	const struct schema *element;
+	bool strict; /* an object that refuses null, unknown members and names in another case */
 	/* Checks the decoded value, and fills in what follows from it. */
 	int (*finish)(struct arena *arena, void *value, const struct json *source);
 	/* For a value that `finish` has turned into something else. */
@@ -86,6 +87,8 @@ extern const struct schema schema_string, schema_bool, schema_u16, schema_u32, s
 
 #define OBJECT_OF(type, table, check) \
 	{ SCHEMA_OBJECT, sizeof(type), .fields = (table), .finish = (check) }
+#define STRICT_OBJECT_OF(type, table, check) \
+	{ SCHEMA_OBJECT, sizeof(type), .fields = (table), .strict = true, .finish = (check) }
 #define POINTER_TO(item) &(const struct schema){ SCHEMA_POINTER, .element = (item) }
 #define LIST_OF(item) &(const struct schema){ SCHEMA_LIST, .element = (item) }
 #define MAP_OF(item) &(const struct schema){ SCHEMA_MAP, .element = (item) }
@@ -101,9 +104,15 @@ MUST_USE int schema_decode(struct arena *arena, const struct schema *schema,
 MUST_USE int schema_parse(struct arena *arena, const struct schema *schema, const char *file,
                           struct buffer text, void *out);
 
+/* Returns a failure that suggests the nearest of `fields`, or else lists them. */
+MUST_USE int schema_refuse_key(const struct field *fields, const char *key);
+
 /* Writes what schema_decode() would read back as `value`. What is absent is left out. */
 void schema_encode(struct json_writer *out, const char *key, const struct schema *schema,
                    const void *value);
 
 /* The same for an object's members, into the object that is open in `out`. */
 void schema_encode_members(struct json_writer *out, const struct schema *schema, const void *value);
+
+/* An object as compact JSON text. */
+struct buffer schema_print(struct arena *arena, const struct schema *schema, const void *value);

@@ -1,7 +1,6 @@
-#include <ctype.h>
-
 #include "base/error.h"
 #include "cli/flags.h"
+#include "policy/policy.h"
 #include "vm/vm.h"
 
 struct update_flags {
@@ -12,28 +11,14 @@ struct update_flags {
 	const char *l3_cache_schema, *mem_bw_schema;
 };
 
-/* "-1", or a number of bytes such as 512m, 1.5G or 64KiB. Units are powers of 1024. */
 static int flag_size(const char *flag, const char *text, int64_t *out)
 {
-	static const char units[] = "kmgtp";
-	const char *unit;
-	double bytes;
-	char *rest;
+	uint64_t bytes;
 
 	if (!text || streq(text, "-1"))
 		return flag_signed(flag, text, out);
-	bytes = strtod(text, &rest);
-	if (rest == text || rest != text + strspn(text, "0123456789."))
-		bytes = -1;
-	rest += *rest == ' ';
-	unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
-	if (unit) {
-		bytes *= (double)(INT64_C(1) << 10 * (unit - units + 1));
-		rest += 1 + (tolower((unsigned char)rest[1]) == 'i');
-	}
-	rest += tolower((unsigned char)*rest) == 'b';
-	if (*rest || bytes < 0 || bytes >= 0x1p63)
-		return fail(EINVAL, "--%s: \"%s\" is not a size such as 512m", flag, text);
+	if (parse_size(text, &bytes) < 0)
+		return fail_within(-EINVAL, "--%s", flag);
 	*out = (int64_t)bytes;
 	return 0;
 }

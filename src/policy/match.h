@@ -54,4 +54,4 @@ bool policy_uses_proxy(const struct policy *policy, const struct target *target)
 const char *address_class(const struct in6_addr *address);
 
 /* Reads an IPv4 or IPv6 address, without brackets. */
-bool address_parse(const char *text, struct in6_addr *out);
+bool host_address_parse(const char *text, struct in6_addr *out);

@@ -107,6 +107,7 @@ MUST_USE int policy_decode(struct arena *arena, struct buffer text, struct polic
 
 /* For a policy that is built in memory. Each checks its text as the file's parser does. */
 MUST_USE int rule_parse(struct arena *arena, const char *text, struct rule *out);
+/* Where there is no network section yet, this one makes one that allows every public name. */
 MUST_USE int policy_add_secret(struct arena *arena, struct policy *policy, const char *env,
                                const char *file, string_list hosts);
 MUST_USE int parse_size(const char *text, uint64_t *bytes);     /* 512m, 1g */
