@@ -84,7 +84,8 @@ void ruleset_table(struct ruleset *rules, uint8_t family, const char *name)
 	put_number(rules, NFTA_TABLE_FLAGS, NFT_TABLE_F_OWNER);
 }
 
-static void add_chain(struct ruleset *rules, const char *name, uint32_t hook, const char *device)
+static void add_chain(struct ruleset *rules, const char *name, const char *type, uint32_t hook,
+                      const char *device)
 {
 	struct nlmsghdr *message = add_object(rules, NFT_MSG_NEWCHAIN, 0);
 	struct nlattr *nest;
@@ -92,7 +93,7 @@ static void add_chain(struct ruleset *rules, const char *name, uint32_t hook, co
 	rules->chain = name;
 	mnl_attr_put_strz(message, NFTA_CHAIN_TABLE, rules->table);
 	mnl_attr_put_strz(message, NFTA_CHAIN_NAME, name);
-	mnl_attr_put_strz(message, NFTA_CHAIN_TYPE, device ? "filter" : "nat");
+	mnl_attr_put_strz(message, NFTA_CHAIN_TYPE, type);
 	nest = mnl_attr_nest_start(message, NFTA_CHAIN_HOOK);
 	put_number(rules, NFTA_HOOK_HOOKNUM, hook);
 	put_number(rules, NFTA_HOOK_PRIORITY, device ? 0 : (uint32_t)NAT_PRIORITY);
@@ -103,12 +104,18 @@ static void add_chain(struct ruleset *rules, const char *name, uint32_t hook, co
 
 void ruleset_ingress_chain(struct ruleset *rules, const char *device)
 {
-	add_chain(rules, device, NF_NETDEV_INGRESS, device);
+	add_chain(rules, device, "filter", NF_NETDEV_INGRESS, device);
 }
 
 void ruleset_nat_chain(struct ruleset *rules, uint32_t hook)
 {
-	add_chain(rules, hook == NF_INET_PRE_ROUTING ? "prerouting" : "postrouting", hook, NULL);
+	add_chain(rules, hook == NF_INET_PRE_ROUTING ? "prerouting" : "postrouting", "nat", hook,
+	          NULL);
+}
+
+void ruleset_arrival_chain(struct ruleset *rules)
+{
+	add_chain(rules, "arrival", "filter", NF_INET_PRE_ROUTING, NULL);
 }
 
 void ruleset_rule(struct ruleset *rules)
@@ -229,6 +236,21 @@ void rule_verdict(struct ruleset *rules, uint32_t verdict)
 	put_number(rules, NFTA_VERDICT_CODE, verdict);
 	mnl_attr_nest_end(latest(rules), nest);
 	mnl_attr_nest_end(latest(rules), data);
+}
+
+void rule_reject(struct ruleset *rules)
+{
+	EXPRESSION(rules, "reject");
+	put_number(rules, NFTA_REJECT_TYPE, NFT_REJECT_ICMPX_UNREACH);
+	mnl_attr_put_u8(latest(rules), NFTA_REJECT_ICMP_CODE, NFT_REJECT_ICMPX_ADMIN_PROHIBITED);
+}
+
+void rule_intercept(struct ruleset *rules, uint16_t port)
+{
+	load_constant(rules, NFT_REG_1, &(uint16_t){ htons(port) }, sizeof(port));
+	EXPRESSION(rules, "tproxy");
+	put_number(rules, NFTA_TPROXY_FAMILY, NFPROTO_UNSPEC);
+	put_number(rules, NFTA_TPROXY_REG_PORT, NFT_REG_1);
 }
 
 void rule_forward(struct ruleset *rules, unsigned link)

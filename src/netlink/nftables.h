@@ -33,6 +33,9 @@ void ruleset_ingress_chain(struct ruleset *rules, const char *device);
 /* In an NFPROTO_INET table: sees each flow's first packet at NF_INET_PRE_ or _POST_ROUTING. */
 void ruleset_nat_chain(struct ruleset *rules, uint32_t hook);
 
+/* In an NFPROTO_INET table: sees every packet at NF_INET_PRE_ROUTING, looped-back ones too. */
+void ruleset_arrival_chain(struct ruleset *rules);
+
 void ruleset_rule(struct ruleset *rules);
 
 void rule_match_ethertype(struct ruleset *rules, uint16_t type);
@@ -51,6 +54,12 @@ void rule_match_field(struct ruleset *rules, struct packet_field field, enum nft
 
 /* NF_ACCEPT or NF_DROP. */
 void rule_verdict(struct ruleset *rules, uint32_t verdict);
+
+/* Answers "administratively prohibited". */
+void rule_reject(struct ruleset *rules);
+
+/* Gives a TCP packet, unchanged, to the transparent socket that listens on `port` (TPROXY). */
+void rule_intercept(struct ruleset *rules, uint16_t port);
 
 /* Send the frame, or a copy of it, out of a link as it is. */
 void rule_forward(struct ruleset *rules, unsigned link);

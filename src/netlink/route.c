@@ -59,7 +59,7 @@ int route_add(struct netlink *netlink, unsigned link, const struct route *route)
 		.rtm_dst_len = route->prefix_length,
 		.rtm_protocol = route->protocol,
 		.rtm_scope = route->scope,
-		.rtm_type = RTN_UNICAST,
+		.rtm_type = route->is_local ? RTN_LOCAL : RTN_UNICAST,
 		.rtm_flags = route->on_link ? RTNH_F_ONLINK : 0,
 	};
 	union request request;

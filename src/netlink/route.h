@@ -11,6 +11,7 @@ struct route {
 	uint8_t scope;
 	uint8_t protocol; /* who made it: RTPROT_STATIC and so on */
 	bool on_link;     /* the gateway needs no route of its own */
+	bool is_local;    /* its destinations count as this host */
 	uint32_t table;   /* 0 is the main one */
 	uint32_t metric;  /* 0 is the family's default */
 	struct ip destination, gateway, preferred_source;
