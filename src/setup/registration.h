@@ -1,0 +1,31 @@
+/*
+ * Registers agentbox's runtimes with an engine, or takes them out. A plan changes nothing, and a
+ * failure at any point leaves the engine's file whole.
+ */
+#pragma once
+
+#include "setup/engine.h"
+
+#define BACKUP_SUFFIX ".agentbox-backup"
+
+extern const struct engine *const engines[]; /* ends with NULL */
+
+struct registration {
+	const struct engine *engine;
+	struct engine_edit edit;
+	const char *text; /* what the file is to hold, or NULL for no file */
+	bool changes;
+};
+
+/* The file that the caller's engine reads: the system's for root, or else the user's own. */
+const char *engine_file(struct arena *arena, const struct engine *engine);
+
+/* The paths of PKGCONFDIR/NAME.json, sorted. */
+MUST_USE int policy_files(struct arena *arena, string_list *out);
+
+/* Whether `file` names every runtime that installing would put there now. */
+bool registration_is_current(struct arena *arena, const char *file);
+
+MUST_USE int registration_plan(struct arena *arena, const struct engine *engine, const char *file,
+                               bool install, struct registration *out);
+MUST_USE int registration_apply(const struct registration *plan);
