@@ -194,6 +194,11 @@ int cgroup_freeze(const struct cgroup *cgroup, bool frozen)
 	return fail(ETIMEDOUT, "cgroup %s holds processes that do not freeze", hierarchy->path);
 }
 
+int cgroup_thaw(const struct cgroup *cgroup)
+{
+	return cgroup_freeze(cgroup, false) < 0 && cgroup_is_frozen(cgroup) ? -EBUSY : 0;
+}
+
 static int signal_each(const struct cgroup *cgroup, int signal)
 {
 	autoarena struct arena arena = { 0 };
@@ -221,7 +226,7 @@ int cgroup_signal(const struct cgroup *cgroup, int signal)
 		thaw |= !frozen && cgroup_freeze(cgroup, true) == 0;
 		result = signal_each(cgroup, signal);
 	}
-	if (thaw && cgroup_freeze(cgroup, false) < 0 && cgroup_is_frozen(cgroup))
-		return -EBUSY;
+	if (thaw)
+		TRY(cgroup_thaw(cgroup));
 	return result;
 }

@@ -25,6 +25,9 @@ bool cgroup_is_frozen(const struct cgroup *cgroup);
 /* Returns once every process has stopped, or may run again. */
 MUST_USE int cgroup_freeze(const struct cgroup *cgroup, bool frozen);
 
+/* For after a signal, since under v1 a frozen process does not die. The cgroup may have gone. */
+MUST_USE int cgroup_thaw(const struct cgroup *cgroup);
+
 /* Signals every process. SIGKILL also thaws the cgroup, so that they can die. */
 MUST_USE int cgroup_signal(const struct cgroup *cgroup, int signal);
 

@@ -36,6 +36,7 @@ int plan_from_flags(const struct invocation *call, bool detached, struct contain
 		.config_path = flags->config,
 		.cgroup_manager = call->cgroup_manager,
 		.rootless_cgroups = call->rootless_cgroups,
+		.templates = call->templates,
 		.no_pivot = flags->no_pivot,
 		.no_new_keyring = flags->no_new_keyring,
 		.notify_socket = is_set(notify_socket) ? notify_socket : NULL,

@@ -10,7 +10,7 @@
 #include "container/seal.h"
 
 struct globals {
-	const char *log, *log_format, *root, *rootless, *cgroup_manager;
+	const char *log, *log_format, *root, *rootless, *cgroup_manager, *policy, *templates;
 	bool debug, systemd_cgroup, version;
 };
 
@@ -25,6 +25,10 @@ static const struct flag global_flags[] = {
 	     "cgroupfs (the default), systemd or disabled"),
 	FLAG("rootless", 0, struct globals, rootless, "WHEN",
 	     "do without a cgroup that cannot be made: true, false or auto"),
+	FLAG("policy", 0, struct globals, policy, "FILE",
+	     "create containers under the policy in FILE"),
+	FLAG("templates", 0, struct globals, templates, "DIR|off",
+	     "keep microVM templates in DIR, or use none"),
 	FLAG("version", 'v', struct globals, version, NULL, "show the version"),
 	{ NULL },
 };
@@ -93,12 +97,28 @@ static int apply_globals(const struct globals *globals, struct invocation *call)
 	call->cgroup_manager = (enum cgroup_manager)choice;
 	TRY(choice = choose("rootless", globals->rootless, whens, AUTO));
 	call->rootless_cgroups = choice == AUTO ? is_rootless() : choice;
+	call->templates = globals->templates;
 	if (is_set(globals->root))
 		call->root = globals->root;
 	else if (user_runtime_directory())
 		call->root = arena_printf(call->arena, "%s/agentbox", user_runtime_directory());
 	else
 		call->root = "/run/agentbox";
+	return 0;
+}
+
+/* Engines choose among runtimes by their paths, so a link to this program names a policy. */
+static int choose_policy(const struct globals *globals, struct invocation *call)
+{
+	const char *name = text_after(program_invocation_short_name, "agentbox-");
+
+	call->always_vm = name && streq(name, "vm");
+	call->policy = globals->policy;
+	if (!name || call->always_vm)
+		return 0;
+	if (globals->policy)
+		return fail(EINVAL, "--policy: the name agentbox-%s has already chosen one", name);
+	call->policy = arena_printf(call->arena, PKGCONFDIR "/%s.json", name);
 	return 0;
 }
 
@@ -133,29 +153,29 @@ static int run_verb(const struct verb *verb, struct invocation *call, string_lis
 
 static int dispatch(struct arena *arena, string_list argv, const struct verb **verb)
 {
-	struct invocation call = { .arena = arena,
-		                   .always_vm =
-		                           streq(program_invocation_short_name, "agentbox-vm") };
+	struct invocation call = { .arena = arena };
 	struct globals globals = { 0 };
 	string_list words;
-	int parsed, sealed = 0;
+	bool wants_help;
+	int parsed, result;
 
 	TRY(parsed = flags_parse(arena, global_flags, argv, true, &globals, &words));
 	if (globals.version)
 		return print_version();
 	if (parsed == FLAGS_WANT_HELP || words.count == 0)
 		return print_help(NULL);
+	wants_help = streq(words.items[0], "help") || streq(words.items[0], "h");
+	if (wants_help && words.count == 1)
+		return print_help(NULL);
+	result = find_verb(words.items[wants_help], verb);
 	/* Sealing starts the program again, so nothing is done before it. */
-	if (find_verb(words.items[0], verb) == 0 && (*verb)->enters_container)
-		sealed = seal_executable((char *const *)argv.items);
+	if (*verb && !wants_help && (*verb)->enters_container)
+		result = seal_executable((char *const *)argv.items);
 	TRY(apply_globals(&globals, &call));
-	TRY(sealed);
-	if (streq(words.items[0], "help") || streq(words.items[0], "h")) {
-		if (words.count > 1)
-			TRY(find_verb(words.items[1], verb));
+	TRY(result);
+	if (wants_help)
 		return print_help(*verb);
-	}
-	TRY(find_verb(words.items[0], verb));
+	TRY(choose_policy(&globals, &call));
 	if (!(*verb)->run)
 		return fail(ENOTSUP, "%s is not supported", (*verb)->name);
 	return run_verb(*verb, &call, words);

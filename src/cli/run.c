@@ -20,13 +20,14 @@ static int start_and_wait(struct container *container, struct foreground *foregr
 /* The container's outcome is what counts, so trouble in deleting it comes second. */
 static int destroy(struct container *container, int outcome)
 {
-	autofree char *cause = xasprintf("%s", error_text());
+	const struct saved_error cause = error_save();
 
 	if (container_destroy(container) < 0)
 		log_failure();
 	while (waitpid(-1, NULL, WNOHANG) > 0)
 		continue;
-	return outcome < 0 ? fail(-outcome, "%s", cause) : outcome;
+	error_restore(&cause);
+	return outcome;
 }
 
 static int run(const struct invocation *call)

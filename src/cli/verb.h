@@ -31,7 +31,9 @@ struct invocation {
 	const char *root;
 	enum cgroup_manager cgroup_manager;
 	bool rootless_cgroups;
-	bool always_vm;       /* the program was called as agentbox-vm */
+	bool always_vm;     /* the program was called as agentbox-vm */
+	const char *policy; /* the file that its name or --policy has chosen, or NULL */
+	const char *templates;
 	const void *flags;    /* the verb's own structure */
 	string_list operands; /* ends with NULL */
 };

@@ -21,6 +21,7 @@ enum step {
 	STEP_NEED_SOURCE,  /* value: a mount's index, or -1 for the root; fd: the sender's "/" */
 	STEP_NEED_GROUPS,  /* to be put where it cannot put itself; answered by GO */
 	STEP_NEED_HOOKS,   /* answered by GO */
+	STEP_NETWORK,      /* value: an enum network_side; fd: that namespace */
 	STEP_TERMINAL,     /* fd: the master side */
 	STEP_READY,        /* answered by GO */
 	STEP_LISTENER,     /* fd: seccomp's notification descriptor */

@@ -9,19 +9,38 @@
 #include "oci/state.h"
 #include "seccomp/filter.h"
 
+/* A pid names a process only together with the other two. */
+struct identity {
+	int32_t pid;
+	uint64_t start_time, pidfd_inode;
+};
+
+/* See sibling.h. */
+struct sibling {
+	const char *name;
+	struct identity process;
+	struct cgroup cgroup;
+	uint32_t grace_ms;
+};
+
 /* What state.json holds. */
 struct record {
 	uint32_t format;
 	const char *oci_version, *bundle, *rootfs, *created;
 	uint32_t owner;
-	/* A pid names this process only together with the other two. It is 0 during create. */
+	/* The identity of its init. The pid is 0 during create. */
 	int32_t pid;
 	uint64_t start_time, pidfd_inode;
 	struct cgroup cgroup;
+	LIST(struct sibling) siblings;
 	string_list resctrl_groups; /* made for this container, outermost first */
 	const char *notify_socket;  /* where its readiness is reported, or NULL */
 	uint64_t vm_memory;         /* of its microVM, in bytes; 0 if it has none */
 	uint32_t vm_cpus;
+	bool vm_in_pod;  /* its microVM is a pod's, and runs in a cgroup of its own */
+	bool has_policy; /* which is then in its directory */
+	/* The inode numbers of the two namespaces, if it made an inner one (warden.h); else 0. */
+	uint64_t outer_network, inner_network;
 	bool own_pid_namespace; /* so the end of its init is the end of every process */
 	bool own_keyring;
 	/* Whether start and delete need the config, which most containers spare them reading. */
@@ -45,7 +64,9 @@ struct process_options {
 	int stdio[3];                                         /* a negative one is inherited */
 	unsigned extra_fds;        /* how many descriptors after those it inherits too */
 	const bpf_program *filter; /* the config's seccomp profile, if it is already compiled */
-	struct stand_in *stand_in; /* see stand_in.h, or NULL */
+	const struct oci_seccomp *second_profile; /* applies as well as the config's; or NULL */
+	struct stand_in *stand_in;                /* see stand_in.h, or NULL */
+	bool dies_with_caller;
 };
 
 struct process_handle {
@@ -67,6 +88,9 @@ struct create_options {
 	                     */
 	string_list extra_env;
 	const char *notify_socket;
+	const char
+		*templates; /* the directory of microVM templates, "off", or NULL for the default */
+	struct warden *warden; /* see warden.h, or NULL */
 };
 
 /* Every container, opened or not, starts as CONTAINER_INIT and ends in container_close(). */

@@ -22,25 +22,21 @@ int container_kill(struct container *container, int signal, bool all)
 	const bool has_cgroup = cgroup->hierarchies.count > 0 &&
 	                        !cgroup_is_claimed_by_other(cgroup, container->record.created);
 	const int alive = status_find_init(container);
+	const bool to_cgroup =
+		has_cgroup && (all || (signal == SIGKILL && !container->record.own_pid_namespace));
 
 	TRY(alive);
-	if (has_cgroup && (all || (signal == SIGKILL && !container->record.own_pid_namespace))) {
+	if (to_cgroup)
 		TRY(cgroup_signal(cgroup, signal));
-		if (all && signal != SIGKILL)
-			return 0;
-	} else if (alive && pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0) {
-		return errno == ESRCH ? not_running(container) : fail_errno("signal the container");
-	}
 	if (!alive)
 		return all ? 0 : not_running(container);
-	if (signal != SIGKILL)
+	/* Init may have left its cgroup, and SIGKILL has to reach it even so. */
+	if (to_cgroup && signal != SIGKILL)
 		return 0;
-	/* It may have left its cgroup. And under cgroup v1, a frozen process does not die. */
-	pidfd_send_signal(container->pidfd, SIGKILL, NULL, 0);
-	if (cgroup_is_frozen(cgroup) && cgroup_freeze(cgroup, false) < 0 &&
-	    cgroup_is_frozen(cgroup))
-		return -EBUSY;
-	return 0;
+	if (pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0 && !to_cgroup)
+		return errno == ESRCH ? not_running(container) : fail_errno("signal the container");
+	return signal == SIGKILL && !to_cgroup && cgroup_is_frozen(cgroup) ? cgroup_thaw(cgroup)
+	                                                                   : 0;
 }
 
 int container_set_paused(struct container *container, bool paused)

@@ -1,6 +1,7 @@
 /* The runtime's side of create. init.c has the other. */
 #include "container/container.h"
 
+#include "base/log.h"
 #include "base/socket.h"
 #include "container/delete.h"
 #include "container/hooks.h"
@@ -14,6 +15,7 @@
 #include "container/stand_in.h"
 #include "container/status.h"
 #include "container/userns.h"
+#include "container/warden.h"
 
 static int move_net_devices(struct container *container, pid_t pid)
 {
@@ -40,9 +42,13 @@ static int move_net_devices(struct container *container, pid_t pid)
 static int serve_init(struct launch *launch, int channel, pid_t sender,
                       const struct message *request)
 {
+	struct warden *warden = ((const struct init *)launch)->options->warden;
 	struct container *container = launch->container;
 
 	switch (request->step) {
+	case STEP_NETWORK:
+		return warden->take_network(warden, container, (enum network_side)request->value,
+		                            request->fd);
 	case STEP_NEED_SOURCE:
 		return source_serve(container, channel, sender, request);
 	case STEP_NEED_ID_MAPS:
@@ -60,13 +66,6 @@ static int serve_init(struct launch *launch, int channel, pid_t sender,
 	return channel_send(channel, STEP_GO, 0, -1);
 }
 
-static int listen_for_start(const struct container *container)
-{
-	autofree char *path = xasprintf("%s/" START_SOCKET, container->directory);
-
-	return socket_listen_privately(AT_FDCWD, path, SOCK_SEQPACKET);
-}
-
 /* Nothing outside the container's directory is made until this has recorded it. */
 static int declare(struct container *container, struct init *init, struct limits *limits)
 {
@@ -75,12 +74,19 @@ static int declare(struct container *container, struct init *init, struct limits
 	TRY(launch_prepare(&init->launch, container, container->config->process,
 	                   &options->process));
 	TRY(namespaces_open(container->config, options->owns_host, &init->joined));
-	TRY(limits_plan(container, options, limits));
+	TRY(limits_plan(container, options, container->config->os.cgroups_path, limits));
+	if (!limits->cgroup->unit && limits->cgroup->hierarchies.count == 0 &&
+	    !container->record.own_pid_namespace)
+		log_warning("with no cgroup and no PID namespace, only the first process can be "
+		            "killed");
 	TRY(rdt_plan(container));
 	if (options->notify_socket)
 		TRY(notify_create_directory(container));
 	if (!options->caller_starts)
-		TRY(init->start_socket = listen_for_start(container));
+		TRY(init->start_socket = socket_listen_privately(
+			    AT_FDCWD, record_start_socket(container), SOCK_SEQPACKET));
+	if (options->warden)
+		TRY(options->warden->prepare(options->warden, container));
 	return record_save(container);
 }
 
@@ -89,25 +95,31 @@ static int build(struct container *container, struct init *init, struct limits *
 	struct launch *launch = &init->launch;
 	struct launch_steps steps = init_steps(init);
 	struct stand_in *stand_in = init->options->process.stand_in;
+	struct warden *warden = init->options->warden;
 	const char *cgroup_path;
 	int cradle;
 
 	steps.serve = serve_init;
-	TRY(limits_create_cradle(container, limits, &cradle));
+	TRY(limits_create_cradle(limits, &cradle));
 	TRY(launch_fork(launch, &steps, cradle));
 	/* From here the two work side by side: it on its namespaces and then its root. */
 	scheduling_send_elsewhere(launch->pid);
 	TRY(limits_apply(container, limits, launch->pid, &cgroup_path));
+	TRY(limits_delegate(container));
 	TRY(rdt_create(container));
 	TRY(rdt_add_process(container, launch->pid));
-	TRY(channel_send_text(launch->channel, STEP_GO, 0, cgroup_path));
 	if (stand_in)
 		TRY(stand_in->start_machine(stand_in, container, launch->pid));
+	TRY(channel_send_text(launch->channel, STEP_GO, 0, cgroup_path));
+	if (warden)
+		TRY(warden->begin(warden, container));
 	TRY(record_save_config(container));
 	TRY(status_identify_init(container, launch->pid));
 	TRY(launch_await_ready(launch, &steps));
 	/* Until the last GO it dies with us, so no process is ever left that the record lacks. */
 	TRY(record_save(container));
+	if (warden)
+		TRY(warden->finish(warden, container));
 	TRY(launch_announce(launch, "standard"));
 	return channel_send(launch->channel, STEP_GO, 0, -1);
 }
@@ -115,8 +127,10 @@ static int build(struct container *container, struct init *init, struct limits *
 int container_create(struct container *container, const struct create_options *options,
                      struct process_handle *out)
 {
-	struct init init = { .launch = LAUNCH_INIT, .options = options, .start_socket = -1 };
-	struct limits limits;
+	struct init init = {
+		.launch = LAUNCH_INIT, .options = options, .start_socket = -1, .inner_network = -1
+	};
+	struct limits limits = { &container->record.cgroup, &container->config->os.resources };
 	int result;
 
 	TRY(record_claim(container));

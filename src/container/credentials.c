@@ -112,8 +112,9 @@ static int set_ids(const struct oci_user *user, bool rootless)
 	return 0;
 }
 
-static int set_capabilities(const struct oci_capabilities *wanted, uint64_t until_exec)
+int credentials_set_capabilities(const struct oci_capabilities *wanted, bool keep_admin)
 {
+	const uint64_t until_exec = keep_admin ? BIT(CAP_SYS_ADMIN) : 0;
 	const uint64_t effective = wanted->effective | until_exec;
 	const uint64_t permitted = wanted->permitted | until_exec;
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
@@ -131,13 +132,11 @@ static int set_capabilities(const struct oci_capabilities *wanted, uint64_t unti
 	return 0;
 }
 
-int credentials_apply(const struct oci_process *process, bool filter_follows)
+int credentials_apply(const struct oci_process *process, bool keep_admin)
 {
-	const bool needs_admin = filter_follows && !process->no_new_privileges;
-
 	if (process->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return fail_errno("process.noNewPrivileges");
 	TRY(limit_bounding_set(process->capabilities.bounding));
 	TRY(set_ids(&process->user, is_rootless()));
-	return set_capabilities(&process->capabilities, needs_admin ? BIT(CAP_SYS_ADMIN) : 0);
+	return credentials_set_capabilities(&process->capabilities, keep_admin);
 }

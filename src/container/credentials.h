@@ -19,8 +19,10 @@ MUST_USE int credentials_enter_namespace(const struct oci_user *fallback);
 MUST_USE int credentials_join_keyring(const char *id);
 
 /*
- * Sets the ids, the groups, all five capability sets and no_new_privs. Without that flag only
- * CAP_SYS_ADMIN can load a seccomp filter, so with `filter_follows` it is kept until execve,
- * which works out the permitted and effective sets afresh.
+ * Sets the ids, the groups, all five capability sets and no_new_privs. With `keep_admin` it keeps
+ * CAP_SYS_ADMIN too, until execve works out the permitted and effective sets afresh.
  */
-MUST_USE int credentials_apply(const struct oci_process *process, bool filter_follows);
+MUST_USE int credentials_apply(const struct oci_process *process, bool keep_admin);
+
+/* The last part of that, to repeat without `keep_admin`. */
+MUST_USE int credentials_set_capabilities(const struct oci_capabilities *wanted, bool keep_admin);

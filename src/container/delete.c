@@ -1,6 +1,5 @@
 #include "container/delete.h"
 
-#include <poll.h>
 #include <signal.h>
 
 #include "base/error.h"
@@ -9,11 +8,8 @@
 #include "container/hooks.h"
 #include "container/rdt.h"
 #include "container/record.h"
+#include "container/sibling.h"
 #include "container/status.h"
-
-enum {
-	EXIT_TIMEOUT_MS = 30 * 1000
-};
 
 int delete_processes(struct container *container)
 {
@@ -24,19 +20,17 @@ int delete_processes(struct container *container)
 	result = container_kill(container, SIGKILL, false);
 	if (result < 0 && result != -ESRCH)
 		return result;
-	result = fd_wait(container->pidfd, POLLIN, EXIT_TIMEOUT_MS);
-	if (result == 0)
-		return fail(ETIMEDOUT, "process %d does not die", container->record.pid);
-	return result < 0 ? result : 0;
+	return status_await_exit(container->pidfd, container->record.pid);
 }
 
 int delete_processes_after(struct container *container, int failure)
 {
-	autofree char *cause = xasprintf("%s", error_text());
+	const struct saved_error cause = error_save();
 
 	if (delete_processes(container) < 0)
 		log_warning("%s", error_text());
-	return fail(-failure, "%s", cause);
+	error_restore(&cause);
+	return failure;
 }
 
 /* The record goes last, so that a delete that fails or is killed can be repeated. */
@@ -45,6 +39,7 @@ static int dismantle(struct container *container, bool undo)
 	/* A create that was killed early has saved no config, and has run no hook either. */
 	if (container->record.delete_reads_config && container_load_config(container) < 0)
 		log_warning("cannot run the poststop hooks: %s", error_text());
+	TRY(siblings_remove(container, undo));
 	if (!cgroup_is_claimed_by_other(&container->record.cgroup, container->record.created))
 		TRY(cgroup_destroy(&container->record.cgroup, undo));
 	TRY(rdt_remove(container));
@@ -54,11 +49,11 @@ static int dismantle(struct container *container, bool undo)
 
 void delete_after_failure(struct container *container, bool began)
 {
-	autofree char *cause = xasprintf("%s", error_text());
+	const struct saved_error cause = error_save();
 
 	if ((began ? dismantle(container, true) : record_remove(container)) < 0)
 		log_warning("%s", error_text());
-	error_set(EIO, "%s", cause);
+	error_restore(&cause);
 }
 
 int container_destroy(struct container *container)

@@ -16,6 +16,7 @@
 #include "container/rdt.h"
 #include "container/scheduling.h"
 #include "container/stand_in.h"
+#include "container/status.h"
 #include "container/terminal.h"
 #include "container/workload.h"
 
@@ -51,7 +52,7 @@ static int enter_container(struct launch *launch, int channel)
 		TRY(credentials_enter_namespace(&launch->process->user));
 	if (container->record.own_keyring)
 		TRY(credentials_join_keyring(container->id));
-	return workload_close_fds(launch, channel);
+	return workload_close_fds(launch, (const int[]){ channel, -1 });
 }
 
 static int be_process(struct launch *launch)
@@ -188,8 +189,9 @@ static int choose_namespaces(const struct container *container)
 	/* One that was joined by path may be the runtime's own, which cannot always be joined
 	 * again. */
 	const int joined = namespaces_differing(container->record.pid, os->joined_namespaces);
+	const int inner = container->record.inner_network != 0 ? CLONE_NEWNET : 0;
 
-	return joined < 0 ? joined : joined | (int)os->new_namespaces | CLONE_NEWNS;
+	return joined < 0 ? joined : joined | inner | (int)os->new_namespaces | CLONE_NEWNS;
 }
 
 static int run(struct exec *exec, struct container *container, struct oci_process *process,
@@ -220,6 +222,10 @@ int container_exec(struct container *container, struct oci_process *process,
 	if (result == OCI_STOPPED || result == OCI_CREATING)
 		return fail(ESRCH, "cannot exec in a %s container: %s is not running",
 		            oci_status_name((enum oci_status)result), container->id);
+	if (container->record.inner_network != 0 && status_awaits_start(container))
+		return fail(EBUSY,
+		            "cannot exec in %s until it has started: it has a network policy",
+		            container->id);
 	if (result == OCI_PAUSED && !options->ignore_paused)
 		return fail(EBUSY,
 		            "cannot exec in a paused container (--ignore-paused waits for it)");

@@ -8,10 +8,12 @@
 #include "container/devices.h"
 #include "container/hooks.h"
 #include "container/label.h"
+#include "container/limits.h"
 #include "container/rootfs.h"
 #include "container/scheduling.h"
 #include "container/stand_in.h"
 #include "container/terminal.h"
+#include "container/warden.h"
 #include "container/workload.h"
 
 /* Mounts are joined late: until the cgroups are entered, the host's paths are still needed. */
@@ -54,17 +56,12 @@ static int leave_host(struct launch *launch, int channel)
 	return init->joined.types & CLONE_NEWPID ? workload_hide() : 0;
 }
 
-/* The runtime has been making them meanwhile. Only now can it say where systemd put them. */
+/* The runtime has been making them meanwhile. */
 static int enter_cgroups(const struct launch *launch)
 {
 	struct container *container = launch->container;
-	struct cgroup *cgroup = &container->record.cgroup;
-	automessage struct message go = { .fd = -1 };
 
-	TRY(channel_await_go(launch->channel, &go));
-	if (cgroup->unit)
-		TRY(cgroup_locate(&container->arena, cgroup, container->proc, 0, go.text));
-	TRY(cgroup_join_v1(cgroup));
+	TRY(limits_enter(container, &container->record.cgroup, launch->channel));
 	TRY(scheduling_set_cpus(NULL));
 	/* A cgroup namespace is rooted where its maker is. */
 	return namespaces_unshare(container->config->os.new_namespaces & CLONE_NEWCGROUP);
@@ -102,7 +99,46 @@ static int run_creation_hooks(const struct launch *launch, int root)
 	                 &(struct command){ .envp = (const char *const *)environ });
 }
 
-static int build_root(const struct init *init)
+static int send_network(const struct launch *launch, enum network_side side)
+{
+	autoclose int fd = openat(launch->container->proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno("open the network namespace");
+	TRY(channel_send(launch->channel, STEP_NETWORK, (int)side, fd));
+	return fd_take(&fd);
+}
+
+static int move_to_network(int fd)
+{
+	return setns(fd, CLONE_NEWNET) < 0 ? fail_errno("change the network namespace") : 0;
+}
+
+/*
+ * Engines connect the namespace that they find this process in: from a hook, and a new namespace
+ * as late as just before `start`. Until then it must not be found in the inner one. A stand-in
+ * never is, since it is not the workload.
+ */
+static int make_inner_network(struct init *init)
+{
+	struct launch *launch = &init->launch;
+	const struct oci_config *config = launch->container->config;
+	autoclose int outer = -1, inner = -1;
+
+	TRY(outer = send_network(launch, NETWORK_OUTER));
+	TRY(namespaces_unshare(CLONE_NEWNET));
+	TRY(namespaces_configure_inner(launch->container->proc, config));
+	TRY(inner = send_network(launch, NETWORK_INNER));
+	if (launch->options->stand_in)
+		return move_to_network(outer);
+	if (init->start_socket < 0 || !(config->os.new_namespaces & CLONE_NEWNET))
+		return 0;
+	init->inner_network = fd_take(&inner);
+	launch->keeps_admin = true;
+	return move_to_network(outer);
+}
+
+static int build_root(struct init *init)
 {
 	const struct launch *launch = &init->launch;
 	const struct container *container = launch->container;
@@ -126,6 +162,8 @@ static int build_root(const struct init *init)
 	 */
 	TRY(run_creation_hooks(launch, rootfs.fd));
 	TRY(namespaces_configure(container->proc, container->config));
+	if (init->options->warden && init->options->warden->take_network)
+		TRY(make_inner_network(init));
 	return rootfs_enter(&rootfs, init->options->no_pivot);
 }
 
@@ -152,6 +190,12 @@ static int await_start(struct init *init)
 		if (*channel < 0)
 			return fail_errno("wait for start");
 	} while (channel_await_go(*channel, NULL) < 0);
+	/* While it listens it counts as created, and no exec follows it into the outer namespace.
+	 */
+	if (init->inner_network >= 0) {
+		TRY(move_to_network(init->inner_network));
+		TRY(workload_give_up_admin(&init->launch));
+	}
 	fd_close(&init->start_socket);
 	return 0;
 }
@@ -167,7 +211,7 @@ static int be_init(struct launch *launch)
 	TRY(build_root(init));
 	TRY(label_apply(launch->container->proc, launch->process));
 	/* Before any path of the config is resolved: /proc/self/fd would lead back out. */
-	TRY(workload_close_fds(launch, init->start_socket));
+	TRY(workload_close_fds(launch, (const int[]){ init->start_socket, init->inner_network }));
 	TRY(workload_get_ready(launch));
 	TRY(await_start(init));
 	if (launch->options->stand_in)

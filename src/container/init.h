@@ -8,7 +8,8 @@ struct init {
 	struct launch launch; /* first, so that the steps can find the rest */
 	const struct create_options *options;
 	struct joined_namespaces joined;
-	int start_socket; /* listening, or -1 if the creator will start it */
+	int start_socket;  /* listening, or -1 if the creator will start it */
+	int inner_network; /* in the process: the namespace that it moves to at start, or -1 */
 };
 
 /* The child's half of the steps. The runtime's half, `serve`, is left to the caller. */

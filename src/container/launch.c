@@ -77,6 +77,13 @@ int launch_prepare(struct launch *launch, struct container *container, struct oc
 	else if (os->seccomp)
 		TRY(filter_compile_cached(&container->arena, container->root, os->seccomp,
 		                          &launch->filter));
+	if (options->second_profile) {
+		bpf_program second;
+
+		TRY(filter_compile_cached(&container->arena, container->root,
+		                          options->second_profile, &second));
+		TRY(filter_stack(&container->arena, &launch->filter, second));
+	}
 	if (options->stand_in)
 		TRY(options->stand_in->open_channels(options->stand_in, container));
 	if (options->console_socket) {

@@ -24,6 +24,8 @@ struct launch {
 	int terminal;        /* in the runtime, once the process has sent it */
 	const char *program; /* in the process, once it is found */
 	string_list env;     /* in the process */
+	bool keeps_admin; /* in the process: it will need CAP_SYS_ADMIN once more after it is ready
+	                   */
 };
 
 #define LAUNCH_INIT                                                                                \

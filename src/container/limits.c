@@ -4,19 +4,21 @@
 #include <sys/mount.h>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "base/privilege.h"
 #include "cgroup/members.h"
 #include "cgroup/systemd.h"
+#include "container/channel.h"
 #include "container/record.h"
 
 static int plan_settings(struct container *container, struct limits *limits)
 {
-	const struct oci_resources *resources = &container->config->os.resources;
-	const struct cgroup *cgroup = &container->record.cgroup;
+	const struct oci_resources *resources = limits->resources;
+	const struct cgroup *cgroup = limits->cgroup;
 	struct hierarchy *devices = cgroup_hierarchy_of(cgroup, "devices");
 
-	*limits = (struct limits){ .slice = limits->slice };
+	*limits = (struct limits){ limits->cgroup, resources, limits->slice };
+	if (!resources)
+		return 0;
 	TRY(settings_from_resources(&container->arena, cgroup, resources, &limits->settings));
 	/* Only the host's root can set device rules, and anyone else has no devices to give away.
 	 */
@@ -33,20 +35,19 @@ static int plan_settings(struct container *container, struct limits *limits)
 	return 0;
 }
 
-int limits_plan(struct container *container, const struct create_options *options,
-                struct limits *out)
+int limits_plan(struct container *container, const struct create_options *options, const char *path,
+                struct limits *limits)
 {
-	const char *path = container->config->os.cgroups_path;
-	struct cgroup *cgroup = &container->record.cgroup;
+	struct cgroup *cgroup = limits->cgroup;
 	int result;
 
-	*out = (struct limits){ 0 };
 	if (options->cgroup_manager == CGROUP_MANAGER_SYSTEMD) {
 		/* Our own cgroups stand in, to tell each controller's version. They are not
 		 * recorded. */
-		TRY(systemd_name_unit(&container->arena, cgroup, path, container->id, &out->slice));
+		TRY(systemd_name_unit(&container->arena, cgroup, path, container->id,
+		                      &limits->slice));
 		TRY(cgroup_locate(&container->arena, cgroup, container->proc, 0, cgroup->unit));
-		result = plan_settings(container, out);
+		result = plan_settings(container, limits);
 		cgroup->hierarchies = (__typeof__(cgroup->hierarchies)){ 0 };
 		return result;
 	}
@@ -57,10 +58,7 @@ int limits_plan(struct container *container, const struct create_options *option
 			cgroup_keep_writable(cgroup);
 		TRY(cgroup_check_unused(cgroup));
 	}
-	if (cgroup->hierarchies.count == 0 && !container->record.own_pid_namespace)
-		log_warning("with no cgroup and no PID namespace, only the first process can be "
-		            "killed");
-	return plan_settings(container, out);
+	return plan_settings(container, limits);
 }
 
 /* On a hybrid host, v2 is only there to track processes, unless a limit needs what it has. */
@@ -72,9 +70,9 @@ static bool needs_controllers(const struct limits *limits, const struct hierarch
 	return streq(v2->mount, CGROUP_ROOT);
 }
 
-int limits_create_cradle(struct container *container, const struct limits *limits, int *out)
+int limits_create_cradle(const struct limits *limits, int *out)
 {
-	struct hierarchy *v2 = cgroup_v2(&container->record.cgroup);
+	struct hierarchy *v2 = cgroup_v2(limits->cgroup);
 
 	*out = -1;
 	if (!v2)
@@ -86,7 +84,7 @@ int limits_create_cradle(struct container *container, const struct limits *limit
 static int start_unit(struct container *container, struct limits *limits, pid_t pid,
                       const char **path)
 {
-	struct cgroup *cgroup = &container->record.cgroup;
+	struct cgroup *cgroup = limits->cgroup;
 	const struct hierarchy *managed;
 	struct cgroup actual = { 0 };
 
@@ -102,8 +100,8 @@ static int start_unit(struct container *container, struct limits *limits, pid_t 
 	return plan_settings(container, limits);
 }
 
-/* The spec's condition for a container to own its cgroup, as systemd inside one needs to. */
-static int delegate_if_asked(struct container *container)
+/* As systemd inside a container needs. */
+int limits_delegate(struct container *container)
 {
 	const struct oci_config *config = container->config;
 	uint32_t owner = config->process->user.uid;
@@ -123,7 +121,7 @@ static int delegate_if_asked(struct container *container)
 
 int limits_apply(struct container *container, struct limits *limits, pid_t pid, const char **path)
 {
-	struct cgroup *cgroup = &container->record.cgroup;
+	struct cgroup *cgroup = limits->cgroup;
 
 	*path = "";
 	if (cgroup->unit)
@@ -133,7 +131,18 @@ int limits_apply(struct container *container, struct limits *limits, pid_t pid, 
 			TRY(hierarchy_create(hierarchy, false));
 	TRY(cgroup_claim(cgroup, container->record.created));
 	TRY(settings_write(limits->settings));
-	if (limits->device_program)
-		TRY(device_policy_attach(&limits->devices, limits->device_program));
-	return delegate_if_asked(container);
+	return limits->device_program
+	               ? device_policy_attach(&limits->devices, limits->device_program)
+	               : 0;
+}
+
+/* Only after making them can the runtime say where systemd put them. */
+int limits_enter(struct container *container, struct cgroup *cgroup, int channel)
+{
+	automessage struct message go = { .fd = -1 };
+
+	TRY(channel_await_go(channel, &go));
+	if (cgroup->unit)
+		TRY(cgroup_locate(&container->arena, cgroup, container->proc, 0, go.text));
+	return cgroup_join_v1(cgroup);
 }

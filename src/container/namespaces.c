@@ -181,3 +181,15 @@ int namespaces_configure(int proc, const struct oci_config *config)
 			return fail_within(-EINVAL, "linux.sysctl");
 	return 0;
 }
+
+int namespaces_configure_inner(int proc, const struct oci_config *config)
+{
+	FOREACH (entry, config->os.sysctl) {
+		const bool applies = oci_sysctl_namespace(entry->key) == CLONE_NEWNET;
+		const int result = applies ? procfs_write(proc, entry->key, entry->value) : 0;
+
+		if (result < 0 && result != -ENOENT)
+			return fail_within(-EINVAL, "linux.sysctl");
+	}
+	return 0;
+}

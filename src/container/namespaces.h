@@ -37,3 +37,7 @@ MUST_USE int namespaces_raise_loopback(void);
 
 /* Sets the host name, the domain name and the sysctls. */
 MUST_USE int namespaces_configure(int proc, const struct oci_config *config);
+
+/* Repeats the network's sysctls in an inner namespace, but for those of interfaces that it lacks.
+ */
+MUST_USE int namespaces_configure_inner(int proc, const struct oci_config *config);

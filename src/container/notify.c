@@ -21,16 +21,13 @@ int notify_plan(struct container *container, struct oci_config *config)
 		LOCKED_DOWN =
 			MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC
 	};
-	autofree char *cwd = getcwd(NULL, 0);
+	const char *source;
 
-	if (container->directory[0] != '/' && !cwd)
-		return fail_errno("find the working directory");
+	TRY(record_absolute_path(container, NOTIFY_DIRECTORY, &source));
 	*LIST_APPEND(&container->arena, config->mounts) = (struct oci_mount){
 		.destination = INSIDE,
 		.type = "bind",
-		.source = arena_printf(&container->arena, "%s/%s/" NOTIFY_DIRECTORY,
-		                       container->directory[0] == '/' ? "" : cwd,
-		                       container->directory),
+		.source = source,
 		.flags = OCI_MOUNT_BIND,
 		.attributes = { .set = LOCKED_DOWN },
 	};

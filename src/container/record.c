@@ -1,5 +1,6 @@
 #include "container/record.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -24,6 +25,19 @@ static const struct field hierarchy_fields[] = {
 };
 static const struct schema hierarchy_schema = OBJECT_OF(struct hierarchy, hierarchy_fields, NULL);
 
+static const struct field sibling_fields[] = {
+	REQUIRED("name", struct sibling, name),
+	REQUIRED("pid", struct sibling, process.pid),
+	REQUIRED("startTime", struct sibling, process.start_time),
+	REQUIRED("pidfdInode", struct sibling, process.pidfd_inode),
+	REQUIRED_AS("cgroups", struct sibling, cgroup.hierarchies, LIST_OF(&hierarchy_schema)),
+	OPTIONAL("systemdUnit", struct sibling, cgroup.unit),
+	REQUIRED("systemdUser", struct sibling, cgroup.user_unit),
+	REQUIRED("graceMs", struct sibling, grace_ms),
+	{ NULL },
+};
+static const struct schema sibling_schema = OBJECT_OF(struct sibling, sibling_fields, NULL);
+
 static const struct field record_fields[] = {
 	REQUIRED("format", struct record, format),
 	REQUIRED("ociVersion", struct record, oci_version),
@@ -42,6 +56,11 @@ static const struct field record_fields[] = {
 	OPTIONAL("holdsKvm", struct record, cgroup.holds_kvm),
 	OPTIONAL("vmMemory", struct record, vm_memory),
 	OPTIONAL("vmCpus", struct record, vm_cpus),
+	OPTIONAL("vmInPod", struct record, vm_in_pod),
+	OPTIONAL_AS("siblings", struct record, siblings, LIST_OF(&sibling_schema)),
+	OPTIONAL("hasPolicy", struct record, has_policy),
+	OPTIONAL("outerNetwork", struct record, outer_network),
+	OPTIONAL("innerNetwork", struct record, inner_network),
 	REQUIRED("ownPidNamespace", struct record, own_pid_namespace),
 	REQUIRED("ownKeyring", struct record, own_keyring),
 	REQUIRED("startReadsConfig", struct record, start_reads_config),
@@ -158,6 +177,13 @@ int record_claim(struct container *container)
 	return result;
 }
 
+static void close_cgroups(struct record *record)
+{
+	cgroup_close(&record->cgroup);
+	FOREACH (sibling, record->siblings)
+		cgroup_close(&sibling->cgroup);
+}
+
 int record_load(struct container *container)
 {
 	struct record record = { 0 };
@@ -177,7 +203,7 @@ int record_load(struct container *container)
 		result = schema_decode(&container->arena, &record_schema, tree, &record);
 	if (result < 0)
 		return fail_within(result, "%s/" STATE_FILE, container->directory);
-	cgroup_close(&container->record.cgroup);
+	close_cgroups(&container->record);
 	container->record = record;
 	return 0;
 }
@@ -241,8 +267,75 @@ static void empty_directory(int parent, const char *name, int depth)
 	}
 }
 
+int record_absolute_path(struct container *container, const char *name, const char **out)
+{
+	const bool is_relative = container->directory[0] != '/';
+	autofree char *cwd = is_relative ? getcwd(NULL, 0) : NULL;
+
+	if (is_relative && !cwd)
+		return fail_errno("find the working directory");
+	*out = arena_printf(&container->arena, "%s%s%s/%s", cwd ? cwd : "", cwd ? "/" : "",
+	                    container->directory, name);
+	return 0;
+}
+
+const char *record_start_socket(struct container *container)
+{
+	return arena_printf(&container->arena, "%s/" START_SOCKET, container->directory);
+}
+
+/* No container can have this id. */
+static char *network_link(const char *root, uint64_t inode)
+{
+	return xasprintf("%s.net@%" PRIu64, root, inode);
+}
+
+int record_link_networks(const struct container *container)
+{
+	const uint64_t inodes[] = { container->record.outer_network,
+		                    container->record.inner_network };
+
+	FOREACH_IN_TABLE (inode, inodes) {
+		autofree char *link = network_link("", *inode);
+
+		if (*inode == 0)
+			continue;
+		/* A stopped container's namespace is gone, and its number can be used again. */
+		unlinkat(container->root, link, 0);
+		if (symlinkat(container->id, container->root, link) < 0)
+			return fail_errno("create %s/../%s", container->directory, link);
+	}
+	return 0;
+}
+
+static void unlink_network(const struct container *container, uint64_t inode)
+{
+	autofree char *link = inode != 0 ? network_link("", inode) : NULL;
+	char id[NAME_MAX + 1] = "";
+
+	if (link && readlinkat(container->root, link, id, NAME_MAX) > 0 && streq(id, container->id))
+		unlinkat(container->root, link, 0);
+}
+
+int record_open_by_network(const struct container *beside, uint64_t inode, struct container *out)
+{
+	autofree char *root = root_path(beside);
+	autofree char *link = network_link(root, inode);
+	char id[NAME_MAX + 1] = "";
+	int result;
+
+	if (readlink(link, id, NAME_MAX) < 0)
+		return errno == ENOENT ? false : fail_errno("read %s", link);
+	result = container_open(out, root, id);
+	if (result < 0)
+		return result == -ENOENT ? false : result;
+	return out->record.outer_network == inode || out->record.inner_network == inode;
+}
+
 int record_remove(const struct container *container)
 {
+	unlink_network(container, container->record.outer_network);
+	unlink_network(container, container->record.inner_network);
 	/* First, so that an interrupted removal leaves no record without its config. */
 	unlinkat(container->dir, STATE_FILE, 0);
 	unlinkat(container->dir, CONFIG_FILE, 0);
@@ -270,7 +363,7 @@ int container_proc(struct container *container)
 
 void container_close(struct container *container)
 {
-	cgroup_close(&container->record.cgroup);
+	close_cgroups(&container->record);
 	fd_close(&container->root);
 	fd_close(&container->dir);
 	fd_close(&container->proc);

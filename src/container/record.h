@@ -7,6 +7,8 @@
  *   start         the socket on which a created container's init waits
  *   notify/       shared with the container, for NOTIFY_SOCKET
  *
+ * Beside it, .net@INODE links each network namespace that is under a policy to its container.
+ *
  * An id is taken while state.json exists. Verbs that change a container lock its directory.
  */
 #pragma once
@@ -34,5 +36,15 @@ MUST_USE int record_save_config(const struct container *container);
 MUST_USE int record_lock(const struct container *container);
 void record_unlock(const struct container *container);
 bool record_is_locked(const struct container *container);
+
+/* The path of `name` in the directory, for a mount or another program. */
+MUST_USE int record_absolute_path(struct container *container, const char *name, const char **out);
+const char *record_start_socket(struct container *container);
+
+MUST_USE int record_link_networks(const struct container *container);
+
+/* Returns whether a container under the same root has recorded that namespace, and opens it. */
+MUST_USE int record_open_by_network(const struct container *beside, uint64_t inode,
+                                    struct container *out);
 
 MUST_USE int record_remove(const struct container *container);

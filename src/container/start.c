@@ -10,7 +10,6 @@
 
 static int connect_to_init(struct container *container)
 {
-	autofree char *path = xasprintf("%s/" START_SOCKET, container->directory);
 	const int status = status_lock(container);
 
 	TRY(status);
@@ -20,7 +19,7 @@ static int connect_to_init(struct container *container)
 		            oci_status_name((enum oci_status)status));
 	if (container->record.start_reads_config)
 		TRY(container_load_config(container));
-	return socket_connect(AT_FDCWD, path, SOCK_SEQPACKET);
+	return socket_connect(AT_FDCWD, record_start_socket(container), SOCK_SEQPACKET);
 }
 
 static int release(struct container *container)

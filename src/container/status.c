@@ -15,8 +15,7 @@
  * The start time is in clock ticks, so two processes can share one. Since Linux 6.9 a pidfd's
  * inode number is unique until the next boot, which closes that gap.
  */
-static int identify(struct container *container, pid_t pid, int pidfd, uint64_t *start_time,
-                    uint64_t *inode)
+static int identify(struct container *container, pid_t pid, int pidfd, struct identity *out)
 {
 	enum {
 		FIELDS_FROM_NAME_TO_START_TIME = 20
@@ -28,7 +27,7 @@ static int identify(struct container *container, pid_t pid, int pidfd, uint64_t 
 
 	if (fstat(pidfd, &info) < 0)
 		return fail_errno("examine process %d", pid);
-	*inode = info.st_ino;
+	*out = (struct identity){ .pid = pid, .pidfd_inode = info.st_ino };
 	TRY(container_proc(container));
 	TRY(procfs_read(&arena, container->proc, arena_printf(&arena, "%d/stat", pid), &line));
 	rest = strrchr(line.data, ')'); /* the name before it can hold anything */
@@ -36,19 +35,28 @@ static int identify(struct container *container, pid_t pid, int pidfd, uint64_t 
 		strsep(&rest, " ");
 	if (!rest)
 		return fail(ESRCH, "/proc/%d/stat is cut short", pid);
-	return parse_unsigned(strsep(&rest, " "), UINT64_MAX, start_time);
+	return parse_unsigned(strsep(&rest, " "), UINT64_MAX, &out->start_time);
+}
+
+int status_identify(struct container *container, pid_t pid, struct identity *out)
+{
+	autoclose int pidfd = pidfd_open(pid, 0);
+
+	if (pidfd < 0)
+		return fail_errno("open process %d", pid);
+	TRY(identify(container, pid, pidfd, out));
+	return fd_take(&pidfd);
 }
 
 int status_identify_init(struct container *container, pid_t pid)
 {
-	struct record *record = &container->record;
+	struct identity init = { 0 };
 
-	container->pidfd = pidfd_open(pid, 0);
-	if (container->pidfd < 0)
-		return fail_errno("open process %d", pid);
-	record->pid = pid;
-	return identify(container, pid, container->pidfd, &record->start_time,
-	                &record->pidfd_inode);
+	TRY(container->pidfd = status_identify(container, pid, &init));
+	container->record.pid = init.pid;
+	container->record.start_time = init.start_time;
+	container->record.pidfd_inode = init.pidfd_inode;
+	return 0;
 }
 
 static int is_alive(int pidfd)
@@ -58,47 +66,61 @@ static int is_alive(int pidfd)
 	return ended < 0 ? ended : !ended;
 }
 
-int status_find_init(struct container *container)
+int status_find(struct container *container, const struct identity *wanted, int *out)
 {
-	const struct record *record = &container->record;
-	uint64_t start_time = 0, inode = 0;
+	struct identity found = { 0 };
 	autoclose int pidfd = -1;
 	int result;
 
-	if (container->pidfd >= 0)
-		return is_alive(container->pidfd);
-	if (record->pid <= 0)
+	if (wanted->pid <= 0)
 		return false;
 	/* The descriptor comes first: if the process is ours after that, it was ours then. */
-	pidfd = pidfd_open(record->pid, 0);
+	pidfd = pidfd_open(wanted->pid, 0);
 	if (pidfd < 0)
 		return errno == ESRCH || errno == EINVAL ||
 		                       errno == ENOENT /* the last two: a thread */
 		               ? false
-		               : fail_errno("open process %d", record->pid);
+		               : fail_errno("open process %d", wanted->pid);
 	if ((result = is_alive(pidfd)) <= 0)
 		return result;
-	result = identify(container, record->pid, pidfd, &start_time, &inode);
+	result = identify(container, wanted->pid, pidfd, &found);
 	if (result < 0)
 		return result == -ENOENT || result == -ESRCH ? false : result;
-	if (start_time != record->start_time || inode != record->pidfd_inode)
+	if (found.start_time != wanted->start_time || found.pidfd_inode != wanted->pidfd_inode)
 		return false;
-	container->pidfd = fd_take(&pidfd);
+	*out = fd_take(&pidfd);
 	return true;
+}
+
+int status_find_init(struct container *container)
+{
+	const struct record *record = &container->record;
+	const struct identity init = { record->pid, record->start_time, record->pidfd_inode };
+
+	return container->pidfd >= 0 ? is_alive(container->pidfd)
+	                             : status_find(container, &init, &container->pidfd);
+}
+
+int status_await_exit(int pidfd, pid_t pid)
+{
+	enum {
+		EXIT_TIMEOUT_MS = 30 * 1000
+	};
+	const int ended = fd_wait(pidfd, POLLIN, EXIT_TIMEOUT_MS);
+
+	TRY(ended);
+	return ended ? 0 : fail(ETIMEDOUT, "process %d does not die", pid);
 }
 
 /*
  * A `start` that is killed can leave the socket's name behind. Connecting with the wrong type shows
  * whether init still listens there, and does not disturb it.
  */
-static bool awaits_start(const struct container *container)
+bool status_awaits_start(struct container *container)
 {
-	autofree char *path = NULL;
-
-	if (faccessat(container->dir, START_SOCKET, F_OK, 0) < 0)
-		return false;
-	path = xasprintf("%s/" START_SOCKET, container->directory);
-	return socket_connect(AT_FDCWD, path, SOCK_DGRAM) != -ECONNREFUSED;
+	return faccessat(container->dir, START_SOCKET, F_OK, 0) == 0 &&
+	       socket_connect(AT_FDCWD, record_start_socket(container), SOCK_DGRAM) !=
+	               -ECONNREFUSED;
 }
 
 static int status_of_init(struct container *container)
@@ -109,7 +131,7 @@ static int status_of_init(struct container *container)
 		return alive < 0 ? alive : OCI_STOPPED;
 	if (cgroup_is_frozen(&container->record.cgroup))
 		return OCI_PAUSED;
-	return awaits_start(container) ? OCI_CREATED : OCI_RUNNING;
+	return status_awaits_start(container) ? OCI_CREATED : OCI_RUNNING;
 }
 
 int container_status(struct container *container)

@@ -3,11 +3,22 @@
 
 #include "container/container.h"
 
-/* Puts in the record what tells the caller's child `pid` from any later process with that pid. */
-MUST_USE int status_identify_init(struct container *container, pid_t pid);
+/* Notes what tells the caller's child `pid` from any later process with that pid. Returns a pidfd.
+ */
+MUST_USE int status_identify(struct container *container, pid_t pid, struct identity *out);
 
-/* Opens container->pidfd. Returns whether init is still alive. */
+/* Returns whether that process is still alive, and then its pidfd in `out`. */
+MUST_USE int status_find(struct container *container, const struct identity *wanted, int *out);
+
+/* The same two for init, with the record and container->pidfd. */
+MUST_USE int status_identify_init(struct container *container, pid_t pid);
 MUST_USE int status_find_init(struct container *container);
+
+/* For a process that has been killed. */
+MUST_USE int status_await_exit(int pidfd, pid_t pid);
+
+/* Whether it is created, even if it is paused too. */
+bool status_awaits_start(struct container *container);
 
 /* Locks the container and returns its enum oci_status, which then holds but for an exit. */
 MUST_USE int status_lock(struct container *container);

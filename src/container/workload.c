@@ -1,6 +1,7 @@
 #include "container/workload.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -65,15 +66,15 @@ int workload_take_stdio(const struct launch *launch)
 	return setsid() < 0 ? fail_errno("start a session") : 0;
 }
 
-int workload_close_fds(const struct launch *launch, int kept)
+int workload_close_fds(const struct launch *launch, const int kept[static 2])
 {
 	const int *stdio = launch->options->stdio;
 	const struct stand_in *stand_in = launch->options->stand_in;
-	int keep[5 + ARRAY_SIZE(stand_in->fds)] = { launch->channel, kept, stdio[0], stdio[1],
-		                                    stdio[2] };
+	int keep[6 + ARRAY_SIZE(stand_in->fds)] = { launch->channel, kept[0],  kept[1],
+		                                    stdio[0],        stdio[1], stdio[2] };
 
 	if (stand_in)
-		memcpy(keep + 5, stand_in->fds, sizeof(stand_in->fds));
+		memcpy(keep + 6, stand_in->fds, sizeof(stand_in->fds));
 
 	return fd_close_others(3 + (int)launch->options->extra_fds, keep, ARRAY_SIZE(keep));
 }
@@ -107,6 +108,18 @@ static int enter_cwd(int root, const char *cwd)
 	return fchdir(directory) < 0 ? fail_errno("process.cwd: enter %s", cwd) : 0;
 }
 
+/* Without no_new_privs, only CAP_SYS_ADMIN can load a filter. */
+static bool filter_needs_admin(const struct launch *launch)
+{
+	return launch->container->config->os.seccomp && !launch->process->no_new_privileges;
+}
+
+int workload_give_up_admin(const struct launch *launch)
+{
+	return credentials_set_capabilities(&launch->process->capabilities,
+	                                    filter_needs_admin(launch));
+}
+
 static int become_configured(struct launch *launch)
 {
 	const struct oci_process *process = launch->process;
@@ -123,7 +136,7 @@ static int become_configured(struct launch *launch)
 	/* The directory may be open only to root, or on some network file systems only to the user.
 	 */
 	in_cwd = enter_cwd(root, process->cwd);
-	TRY(credentials_apply(process, os->seccomp != NULL));
+	TRY(credentials_apply(process, launch->keeps_admin || filter_needs_admin(launch)));
 	if (in_cwd < 0)
 		TRY(enter_cwd(root, process->cwd));
 	umask(process->user.umask.set ? (mode_t)process->user.umask.value : 022);
@@ -136,6 +149,10 @@ int workload_get_ready(struct launch *launch)
 	struct stand_in *stand_in = launch->options->stand_in;
 
 	TRY(stand_in ? stand_in->prepare(stand_in, launch) : become_configured(launch));
+	/* After the last change of credentials, which clears it. A caller that has died says no GO.
+	 */
+	if (launch->options->dies_with_caller && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return fail_errno("tie the process to its parent");
 	signals_reset();
 	TRY(channel_send(launch->channel, STEP_READY, 0, -1));
 	return channel_await_go(launch->channel, NULL);

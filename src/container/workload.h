@@ -13,13 +13,16 @@ MUST_USE int workload_hide(void);
 MUST_USE int workload_take_stdio(const struct launch *launch);
 
 /* Closes every descriptor but the program's own, the channel and `kept`. */
-MUST_USE int workload_close_fds(const struct launch *launch, int kept);
+MUST_USE int workload_close_fds(const struct launch *launch, const int kept[static 2]);
 
 /*
  * Inside the container's root, with the host's descriptors closed: becomes the configured process
  * in all but its program, and tells the runtime. Returns when that has recorded it.
  */
 MUST_USE int workload_get_ready(struct launch *launch);
+
+/* Ends what launch->keeps_admin has asked for. */
+MUST_USE int workload_give_up_admin(const struct launch *launch);
 
 /* Applies the seccomp filter in a child that is about to run other code. `launch` is one. */
 MUST_USE int workload_confine_child(const void *launch);

@@ -118,15 +118,17 @@ static bool move_back(struct side *host, struct side *container, struct device *
 /* Returns `failure`, and keeps its text. */
 static int undo(struct side *host, struct side *container, device_list devices, int failure)
 {
-	autofree char *cause = xasprintf("%s", error_text());
+	const struct saved_error cause = error_save();
 	const char *damaged = NULL;
 
 	FOREACH (device, devices)
 		if (device->moved_index && !move_back(host, container, device))
 			damaged = device->link.name;
 	if (damaged)
-		return fail(-failure, "%s; and %s is not as it was on the host", cause, damaged);
-	return fail(-failure, "%s", cause);
+		return fail(-failure, "%s; and %s is not as it was on the host", cause.text,
+		            damaged);
+	error_restore(&cause);
+	return failure;
 }
 
 static int move_all(struct side *host, struct side *container, device_list devices)

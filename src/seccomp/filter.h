@@ -15,6 +15,12 @@ MUST_USE int filter_compile(struct arena *arena, const struct oci_seccomp *profi
 MUST_USE int filter_compile_cached(struct arena *arena, int root, const struct oci_seccomp *profile,
                                    bpf_program *out);
 
+/*
+ * Makes `program` refuse what `second` refuses too. Loading the two in turn would need the first to
+ * allow seccomp(), and a guest to be sent both.
+ */
+MUST_USE int filter_stack(struct arena *arena, bpf_program *program, bpf_program second);
+
 /* Whether the running kernel knows a SECCOMP_FILTER_FLAG_*. */
 bool filter_flag_is_supported(unsigned long flag);
 

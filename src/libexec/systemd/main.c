@@ -60,7 +60,7 @@ static int start_scope(sd_bus *bus, const char *unit, char **args)
 
 static int start(sd_bus *bus, const char *unit, char **args)
 {
-	autofree char *cause = NULL;
+	struct saved_error cause;
 	int result = start_scope(bus, unit, args);
 
 	if (result == -EEXIST) {
@@ -69,10 +69,11 @@ static int start(sd_bus *bus, const char *unit, char **args)
 	}
 	if (result >= 0)
 		return 0;
-	cause = xasprintf("%s", error_text());
+	cause = error_save();
 	if (reset_failed(bus, unit) < 0)
-		return fail(-result, "%s; and the unit may remain", cause);
-	return fail(-result, "%s", cause);
+		return fail(-result, "%s; and the unit may remain", cause.text);
+	error_restore(&cause);
+	return result;
 }
 
 static int update(sd_bus *bus, const char *unit, char **args)
