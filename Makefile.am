@@ -101,8 +101,11 @@ libvm_a_SOURCES = \
 	src/vm/machine.c src/vm/machine.h \
 	src/vm/network.c src/vm/network.h \
 	src/vm/oom.c src/vm/oom.h \
+	src/vm/pod.c src/vm/pod.h \
 	src/vm/proxy.c src/vm/proxy.h \
 	src/vm/shares.c src/vm/shares.h \
+	src/vm/size.c src/vm/size.h \
+	src/vm/template.c src/vm/template.h \
 	src/vm/verbs.c \
 	src/vm/vm.h
 
@@ -126,6 +129,7 @@ agentbox_SOURCES = \
 	src/cli/spec.c \
 	src/cli/start.c \
 	src/cli/state.c src/cli/state.h \
+	src/cli/template.c \
 	src/cli/update.c \
 	src/cli/verb.h src/cli/verbs.c
 agentbox_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
@@ -142,13 +146,14 @@ if STATIC_LINK
 guest_PROGRAMS = guest/init
 endif
 guest_init_SOURCES = \
+	src/guest/clone.c src/guest/clone.h \
 	src/guest/main.c \
 	src/guest/network.c src/guest/network.h \
 	src/guest/requests.c src/guest/requests.h \
 	src/guest/session.c \
 	src/guest/streams.c src/guest/streams.h \
 	src/guest/vsock.c src/guest/vsock.h
-guest_init_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
+guest_init_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING) -s
 guest_init_LDADD = libprotocol.a libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
 
 BUILT_SOURCES = default-profile.inc

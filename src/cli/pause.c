@@ -1,12 +1,14 @@
 /* pause and resume. */
 #include "cli/verb.h"
+#include "vm/vm.h"
 
 static int set_paused(const struct invocation *call, bool paused)
 {
 	autocontainer struct container container = CONTAINER_INIT;
 
 	TRY(open_named(call, &container));
-	return container_set_paused(&container, paused);
+	return (container_is_vm(&container) ? vm_set_paused : container_set_paused)(&container,
+	                                                                            paused);
 }
 
 static int pause_container(const struct invocation *call)

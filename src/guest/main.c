@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/procfs.h"
 #include "container/namespaces.h"
+#include "guest/clone.h"
 #include "guest/requests.h"
 #include "guest/vsock.h"
 #include "vmm/control.h"
@@ -59,7 +60,7 @@ static int widen_readahead(void)
 		return fail_errno("examine " GUEST_SHARES);
 	(void)snprintf(path, sizeof(path), "/sys/class/bdi/0:%u/read_ahead_kb",
 	               minor(shares.st_dev));
-	return file_write_setting(AT_FDCWD, path, "1024");
+	return file_write_setting(AT_FDCWD, path, "256");
 }
 
 /* A container that sets no limit gets the runtime's, and the kernel's own are too low for many. */
@@ -91,7 +92,7 @@ static int serve(int listener)
 	}
 }
 
-static int boot(void)
+static int boot(bool as_template)
 {
 	uint32_t port = GUEST_PORT;
 	autoclose int listener = -1;
@@ -104,18 +105,20 @@ static int boot(void)
 	TRY(raise_limits());
 	TRY(namespaces_raise_loopback());
 	TRY(listener = vsock_listen(&port));
-	TRY(vsock_announce());
+	if (as_template)
+		TRY(clone_warm_up());
+	TRY(clone_awake());
 	return serve(listener);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	if (getpid() != 1) {
 		(void)fputs("This is the init of agentbox's microVMs, and of no use elsewhere.\n",
 		            stderr);
 		return EXIT_FAILURE;
 	}
-	(void)!boot();
+	(void)!boot(streq(argv[argc - 1], VMM_TEMPLATE_ARGUMENT));
 	/* The VMM shows the console when the machine stops. */
 	log_failure();
 	reboot(RB_AUTOBOOT);

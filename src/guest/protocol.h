@@ -24,6 +24,7 @@
 #include "base/fd.h"
 
 #define GUEST_SHARES "/shares"
+#define GUEST_PROCESSES "/processes" /* for each container of a pod, a link into /proc */
 
 enum {
 	GUEST_PORT = 1
@@ -35,6 +36,7 @@ enum guest_operation {
 	GUEST_UPDATE,     /* json: resources */
 	GUEST_KILL,       /* value: a signal for the first process */
 	GUEST_KILL_ALL,   /* value: a signal for every process */
+	GUEST_PAUSE,      /* value: 1, or 0 to resume */
 	GUEST_LIST,       /* after DONE, a table of processes follows as text */
 	GUEST_NETWORK,    /* json: not JSON, but the script of guest/network.h */
 
@@ -47,6 +49,7 @@ enum guest_operation {
 enum guest_streams {
 	GUEST_STREAM_COUNT = 3,
 	GUEST_STDERR_TO_STDOUT = 1 << GUEST_STREAM_COUNT,
+	GUEST_IN_POD = 2 << GUEST_STREAM_COUNT, /* for CREATE: the machine will have others */
 };
 
 struct guest_request {

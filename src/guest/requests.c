@@ -70,6 +70,9 @@ static int dispatch(int connection, const struct guest_request *request)
 	case GUEST_UPDATE:
 		TRY(update(&container, request));
 		break;
+	case GUEST_PAUSE:
+		TRY(container_set_paused(&container, request->value));
+		break;
 	case GUEST_KILL:
 	case GUEST_KILL_ALL:
 		TRY(container_kill(&container, (int)request->value,

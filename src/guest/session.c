@@ -1,12 +1,16 @@
 /* A worker that makes one process, as its parent, and stays with it for the host's stand-in. */
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "base/spawn.h"
 #include "guest/requests.h"
 #include "guest/streams.h"
+#include "vmm/control.h"
 
 struct session {
 	int connection;
@@ -16,6 +20,7 @@ struct session {
 	bpf_program filter;
 	int memory_events; /* the container's, in the session of its first process; else -1 */
 	uint64_t oom_kills;
+	const char *link; /* in GUEST_PROCESSES, if the machine will outlast the container */
 };
 
 static void session_close(struct session *session)
@@ -23,6 +28,11 @@ static void session_close(struct session *session)
 	if (session->process.pid > 0)
 		kill(session->process.pid, SIGKILL);
 	fd_close(&session->memory_events);
+	if (session->link) {
+		unlink(session->link);
+		if (container_destroy(&session->container) < 0)
+			log_failure();
+	}
 	container_close(&session->container);
 }
 #define autosession __attribute__((cleanup(session_close)))
@@ -118,6 +128,17 @@ static int attend(struct session *session)
 	return exit_code_of(status);
 }
 
+static int add_to_pod(struct session *session)
+{
+	struct arena *arena = &session->container.arena;
+
+	session->link = arena_printf(arena, GUEST_PROCESSES "/%s", session->container.id);
+	if ((mkdir(GUEST_PROCESSES, 0700) < 0 && errno != EEXIST) ||
+	    symlink(arena_printf(arena, "/proc/%d", session->process.pid), session->link) < 0)
+		return fail_errno("create %s", session->link);
+	return 0;
+}
+
 int session_create(int connection, const struct guest_request *request)
 {
 	autosession struct session session = session_for(connection, request);
@@ -134,6 +155,8 @@ int session_create(int connection, const struct guest_request *request)
 	TRY(streams_prepare(&session.streams, request->value, container->config->process->terminal,
 	                    &options.process));
 	TRY(container_create(container, &options, &session.process));
+	if (request->value & GUEST_IN_POD)
+		TRY(add_to_pod(&session));
 	session.memory_events = openat(hierarchy_open(cgroup_v2(&container->record.cgroup)),
 	                               "memory.events", O_RDONLY | O_CLOEXEC);
 	TRY(await_start(&session));
@@ -141,6 +164,7 @@ int session_create(int connection, const struct guest_request *request)
 	TRY(container_start(container));
 	TRY(status = attend(&session));
 	/* What was written through a mapping may still be only in the guest's memory. */
+	setfsgid(VMM_GID_NO_DISK);
 	sync();
 	return guest_reply_send(connection, GUEST_EXITED, (uint32_t)status);
 }

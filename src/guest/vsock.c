@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "vmm/control.h"
 
 int vsock_listen(uint32_t *port)
 {
@@ -37,14 +36,14 @@ int vsock_accept(int listener)
 	}
 }
 
-int vsock_announce(void)
+int vsock_announce(struct vmm_greeting *out)
 {
 	const struct sockaddr_vm host = { AF_VSOCK, .svm_port = VMM_READY_PORT,
 		                          .svm_cid = VMADDR_CID_HOST };
 	autoclose int fd = socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	if (fd < 0 ||
-	    (connect(fd, (const struct sockaddr *)&host, sizeof(host)) < 0 && errno != ECONNRESET))
+	if (fd < 0 || connect(fd, (const struct sockaddr *)&host, sizeof(host)) < 0 ||
+	    recv(fd, out, sizeof(*out), MSG_WAITALL) != sizeof(*out))
 		return fail_errno("tell the host that the guest is ready");
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/macro.h"
+#include "vmm/control.h"
 
 /* Returns the listening socket. If `*port` is VMADDR_PORT_ANY, it becomes the one chosen. */
 MUST_USE int vsock_listen(uint32_t *port);
@@ -11,5 +12,5 @@ MUST_USE int vsock_listen(uint32_t *port);
 /* Returns the next connection from the host. */
 MUST_USE int vsock_accept(int listener);
 
-/* Tells the VMM that connections can now be let through. */
-MUST_USE int vsock_announce(void);
+/* Tells the VMM that connections can now be let through. A template is saved within this call. */
+MUST_USE int vsock_announce(struct vmm_greeting *out);

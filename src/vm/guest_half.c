@@ -5,21 +5,12 @@
 #include <strings.h>
 
 #include "guest/protocol.h"
-#include "vm/shares.h"
 
 static struct buffer finish(struct arena *arena, struct json_writer *out)
 {
 	const char *text = json_writer_finish(out);
 
 	return (struct buffer){ arena_strndup(arena, text, strlen(text)), strlen(text) };
-}
-
-struct buffer halves_encode(struct arena *arena, const struct schema *schema, const void *value)
-{
-	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
-
-	schema_encode_members(out, schema, value);
-	return finish(arena, out);
 }
 
 static struct oci_process without_host_settings(const struct oci_process *process)
@@ -35,7 +26,7 @@ struct buffer halves_guest_process(struct arena *arena, const struct oci_process
 {
 	const struct oci_process guest = without_host_settings(process);
 
-	return halves_encode(arena, &oci_process_schema, &guest);
+	return schema_print(arena, &oci_process_schema, &guest);
 }
 
 /* The member that the config's parser took, which ignores case and null. */
@@ -74,7 +65,7 @@ static void put_share_options(struct json_writer *out, const struct oci_mount *m
 }
 
 static void put_mounts(struct arena *arena, struct json_writer *out,
-                       const struct oci_config *config)
+                       const struct oci_config *config, const struct shares *shares)
 {
 	json_open_array(out, "mounts");
 	FOREACH (mount, config->mounts) {
@@ -86,9 +77,9 @@ static void put_mounts(struct arena *arena, struct json_writer *out,
 		}
 		json_open_object(out, NULL);
 		json_put_string(out, "destination", mount->destination);
-		json_put_string(
-			out, "source",
-			arena_printf(arena, GUEST_SHARES "/%s", share_name(arena, config, mount)));
+		json_put_string(out, "source",
+		                arena_printf(arena, GUEST_SHARES "/%s",
+		                             shares->volumes[mount - config->mounts.items]));
 		json_open_array(out, "options");
 		put_share_options(out, mount);
 		json_close(out);
@@ -97,7 +88,8 @@ static void put_mounts(struct arena *arena, struct json_writer *out,
 	json_close(out);
 }
 
-static void put_namespaces(struct json_writer *out, const struct oci_linux *os)
+static void put_namespaces(struct arena *arena, struct json_writer *out, const struct oci_linux *os,
+                           const struct pod *pod)
 {
 	/* It always sees its own cgroup as the root, whichever version the host has. */
 	const unsigned always = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
@@ -105,24 +97,31 @@ static void put_namespaces(struct json_writer *out, const struct oci_linux *os)
 
 	json_open_array(out, "namespaces");
 	for (const struct name *type = oci_namespace_names; type->name; type++) {
-		if (!((always | os->new_namespaces) & type->value))
+		/* A user namespace maps the owners of files, and so is the VMM's business. */
+		if (!((always | os->new_namespaces) & type->value) || type->value == CLONE_NEWUSER)
 			continue;
 		json_open_object(out, NULL);
 		json_put_string(out, "type", type->name);
 		if (type->value == CLONE_NEWNET) /* the machine's own, which has the interface */
 			json_put_string(out, "path", "/proc/1/ns/net");
+		else if (pod->shared_namespaces & type->value)
+			json_put_string(out, "path",
+			                arena_printf(arena, GUEST_PROCESSES "/%s/ns/%s",
+			                             pod->sandbox_id, type->name));
 		json_close(out);
 	}
 	json_close(out);
 }
 
-static void put_linux(struct arena *arena, struct json_writer *out, const struct oci_config *config)
+static void put_linux(struct arena *arena, struct json_writer *out, const struct oci_config *config,
+                      const struct pod *pod)
 {
-	const struct oci_resources resources = halves_guest_resources(arena, &config->os.resources);
+	const struct oci_resources resources =
+		halves_guest_resources(arena, &config->os.resources, pod->role != POD_NONE);
 	const struct json *source = member(config->source, "linux");
 
 	json_open_object(out, "linux");
-	put_namespaces(out, &config->os);
+	put_namespaces(arena, out, &config->os, pod);
 	schema_encode(out, "resources", &oci_resources_schema, &resources);
 	copy_members(arena, out, source,
 	             "sysctl timeOffsets maskedPaths readonlyPaths personality memoryPolicy");
@@ -135,7 +134,8 @@ static void put_linux(struct arena *arena, struct json_writer *out, const struct
 	json_close(out);
 }
 
-struct buffer halves_guest_config(struct arena *arena, const struct oci_config *config)
+struct buffer halves_guest_config(struct arena *arena, const struct oci_config *config,
+                                  const struct shares *shares, const struct pod *pod)
 {
 	const struct oci_process process = without_host_settings(config->process);
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
@@ -144,16 +144,18 @@ struct buffer halves_guest_config(struct arena *arena, const struct oci_config *
 	gethostname(hostname, sizeof(hostname));
 	json_put_string(out, "ociVersion", config->version);
 	json_open_object(out, "root");
-	json_put_string(out, "path", GUEST_SHARES "/" SHARE_OF_ROOT);
+	json_put_string(out, "path", arena_printf(arena, GUEST_SHARES "/%s", shares->root));
 	json_put_bool(out, "readonly", config->root.readonly);
 	json_close(out);
 	schema_encode(out, "process", &oci_process_schema, &process);
-	json_put_string(out, "hostname", is_set(config->hostname) ? config->hostname : hostname);
+	if (!(pod->shared_namespaces & CLONE_NEWUTS))
+		json_put_string(out, "hostname",
+		                is_set(config->hostname) ? config->hostname : hostname);
 	copy_members(arena, out, config->source, "domainname annotations");
-	put_mounts(arena, out, config);
+	put_mounts(arena, out, config, shares);
 	json_open_object(out, "hooks");
 	copy_members(arena, out, member(config->source, "hooks"), "startContainer");
 	json_close(out);
-	put_linux(arena, out, config);
+	put_linux(arena, out, config, pod);
 	return finish(arena, out);
 }

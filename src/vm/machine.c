@@ -1,7 +1,8 @@
 #include "vm/machine.h"
 
 #include <inttypes.h>
-#include <linux/sched.h>
+#include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/pidfd.h>
@@ -11,10 +12,11 @@
 #include "base/procfs.h"
 #include "base/socket.h"
 #include "base/spawn.h"
+#include "container/credentials.h"
+#include "container/sibling.h"
+#include "container/status.h"
 #include "vmm/probe.h"
 
-#define VMM_PROGRAM PKGLIBEXECDIR "/agentbox-vmm"
-#define GUEST_INIT PKGLIBEXECDIR "/guest/init"
 #define CONTROL_SOCKET "vmm"
 
 int machine_check(const struct machine *machine)
@@ -22,7 +24,7 @@ int machine_check(const struct machine *machine)
 	autoclose int kvm = vmm_probe();
 
 	TRY(kvm);
-	if (access(VMM_PROGRAM, X_OK) < 0 || access(GUEST_INIT, R_OK) < 0)
+	if (access(MACHINE_VMM, X_OK) < 0 || access(MACHINE_INIT, R_OK) < 0)
 		return fail(ENOTSUP,
 		            "this build has no microVMs: they need x86-64 and static linking");
 	if (access(machine->kernel, R_OK) < 0)
@@ -39,12 +41,12 @@ int machine_listen(const struct container *container)
 }
 
 static const char *const *command_line(struct arena *arena, const struct machine *machine,
-                                       const struct oci_process *process)
+                                       const struct oci_process *process, const char *mode)
 {
 	const char *profile = process->apparmor_profile;
 	const struct pair flags[] = {
 		{ "--kernel", machine->kernel },
-		{ "--init", GUEST_INIT },
+		{ "--init", MACHINE_INIT },
 		{ "--cpus", arena_printf(arena, "%u", machine->cpus) },
 		{ "--memory", arena_printf(arena, "%" PRIu64, machine->memory) },
 		{ "--apparmor", profile && streq(profile, "unconfined") ? NULL : profile },
@@ -57,52 +59,136 @@ static const char *const *command_line(struct arena *arena, const struct machine
 		if (is_set(flag->value))
 			*LIST_APPEND(arena, argv) =
 				arena_printf(arena, "%s=%s", flag->key, flag->value);
+	*LIST_APPEND(arena, argv) = mode;
 	return argv.items;
 }
 
-static int become_vmm(const struct machine *machine, struct container *container, int *fds,
-                      size_t fd_count)
+int machine_save(struct arena *arena, const struct machine *machine, int file)
 {
-	const struct maybe_signed score = container->config->process->oom_score_adj;
-	struct arena *arena = &container->arena;
-	const char *const *argv = command_line(arena, machine, container->config->process);
+	autoclose int kvm = vmm_probe();
 
-	TRY(cgroup_join_v1(&container->record.cgroup));
-	if (score.set)
-		TRY(procfs_write(container->proc, "self/oom_score_adj",
-		                 arena_printf(arena, "%" PRId64, score.value)));
-	if (setsid() < 0 || chdir("/") < 0)
-		return fail_errno("detach the VMM");
-	TRY(fd_arrange(fds, fd_count));
-	signals_reset();
-	execve(VMM_PROGRAM, (char *const *)argv, (char *const[]){ NULL });
-	return fail_errno("execute " VMM_PROGRAM);
+	TRY(kvm);
+	return spawn_helper(command_line(arena, machine, &(struct oci_process){ 0 }, "--save"),
+	                    (const int[]){ kvm, file }, 2);
 }
 
-int machine_start(const struct machine *machine, struct container *container, pid_t pid,
-                  int listener, int complaints)
+/*
+ * There the VMM sees files' owners as the container would, and has no power over the host's. It
+ * takes a second fork to have the namespaces that the jail needs, and execve keeps only ambient
+ * capabilities.
+ */
+static int enter_user_namespace(int users, const struct oci_user *user)
+{
+	const uint64_t all = (UINT64_C(2) << CAP_SETFCAP) - 1;
+	pid_t child;
+
+	TRY(credentials_drop_groups());
+	if (setns(users, CLONE_NEWUSER) < 0)
+		return fail_errno("enter the container's user namespace");
+	TRY(child = process_clone(CLONE_NEWPID | CLONE_NEWNS | CLONE_PARENT, -1));
+	if (child > 0)
+		_exit(EXIT_SUCCESS);
+	return credentials_apply(
+		&(struct oci_process){ .user = { .uid = user->uid, .gid = user->gid },
+	                               .capabilities = { all, all, all, all, all } },
+		false);
+}
+
+static int become_vmm(const struct machine *machine, struct container *container,
+                      const struct machine_launch *launch, int user_namespace, int *fds)
+{
+	const struct oci_process *process = container->config->process;
+	const bool restores = launch->saved >= 0;
+	struct arena *arena = &container->arena;
+	const char *const *argv =
+		command_line(arena, machine, process, restores ? "--restore" : NULL);
+
+	if (!container->record.vm_in_pod)
+		TRY(cgroup_join_v1(&container->record.cgroup));
+	if (process->oom_score_adj.set)
+		TRY(procfs_write(container->proc, "self/oom_score_adj",
+		                 arena_printf(arena, "%" PRId64, process->oom_score_adj.value)));
+	if (user_namespace >= 0)
+		TRY(enter_user_namespace(user_namespace, &process->user));
+	if (setsid() < 0 || chdir("/") < 0)
+		return fail_errno("detach the VMM");
+	TRY(fd_arrange(fds, (size_t)VMM_RESTORE_FD + restores));
+	signals_reset();
+	execve(MACHINE_VMM, (char *const *)argv, (char *const[]){ NULL });
+	return fail_errno("execute " MACHINE_VMM);
+}
+
+/* A sandbox's own cgroup has next to no share of the CPU. Either way, delete waits for the VMM. */
+static pid_t fork_vmm(struct container *container, const struct create_options *options,
+                      uint64_t flags)
 {
 	struct hierarchy *v2 = cgroup_v2(&container->record.cgroup);
-	autoclose int lifeline = pidfd_open(pid, 0);
-	/* Not the host's /dev/null: the VMM can change the owner and mode of whatever it holds. */
-	int fds[] = { complaints, complaints,
-		      complaints, [VMM_CONTROL_FD] = listener, [VMM_LIFELINE_FD] = lifeline };
-	pid_t vmm;
+	struct sibling vmm = { "vmm" };
+	autoclose int pidfd = -1;
+	pid_t pid;
 
-	if (lifeline < 0)
-		return fail_errno("prepare the VMM's descriptors");
+	if (container->record.vm_in_pod)
+		return sibling_fork(container, options,
+		                    &(struct sibling_options){ vmm.name, .clone_flags = flags });
 	if (v2)
 		TRY(hierarchy_open(v2));
-	/* In the stand-in's PID namespace, an engine would see the exit only after the VM's
-	 * teardown. */
-	TRY(vmm = process_clone(CLONE_NEWPID, v2 ? v2->fd : -1));
+	if ((pid = process_clone(flags, v2 ? v2->fd : -1)) <= 0)
+		return pid;
+	TRY(pidfd = status_identify(container, pid, &vmm.process));
+	*LIST_APPEND(&container->arena, container->record.siblings) = vmm;
+	return pid;
+}
+
+int machine_start(const struct machine *machine, struct container *container,
+                  const struct machine_launch *launch)
+{
+	const bool has_users = oci_has_namespace(&container->config->os, CLONE_NEWUSER);
+	const char *users_path = arena_printf(&container->arena, "%d/ns/user", launch->pid);
+	autoclose int users =
+		has_users ? openat(container->proc, users_path, O_RDONLY | O_CLOEXEC) : -1;
+	autoclose int lifeline = pidfd_open(launch->pid, 0);
+	autoclose int kvm = -1;
+	const int complaints = launch->complaints;
+	pid_t vmm;
+
+	if (lifeline < 0 || (has_users && users < 0))
+		return fail_errno("prepare the VMM's descriptors");
+	TRY(kvm = vmm_probe());
+
+	/* In the stand-in's PID namespace, the engine's wait would include the VM's teardown. */
+	TRY(vmm = fork_vmm(container, launch->options, has_users ? 0 : CLONE_NEWPID));
 	if (vmm == 0) {
-		(void)!become_vmm(machine, container, fds, ARRAY_SIZE(fds));
+		/* Not the host's /dev/null: the VMM can change the mode of whatever it holds. */
+		int fds[] = {
+			complaints,
+			complaints,
+			complaints,
+			[VMM_KVM_FD] = kvm,
+			[VMM_CONTROL_FD] = launch->listener,
+			[VMM_LIFELINE_FD] = lifeline,
+			[VMM_RESTORE_FD] = launch->saved,
+		};
+
+		(void)!become_vmm(machine, container, launch, users, fds);
 		(void)dprintf(fcntl(complaints, F_GETFD) > 0 ? complaints : STDERR_FILENO, "%s\n",
 		              error_text());
 		_exit(EXIT_FAILURE);
 	}
 	return 0;
+}
+
+int machine_join(const struct container *container, const char *owner_id)
+{
+	autofree char *target = xasprintf("../%s/" CONTROL_SOCKET, owner_id);
+
+	return symlinkat(target, container->dir, CONTROL_SOCKET) < 0
+	               ? fail_errno("link to the pod's microVM")
+	               : 0;
+}
+
+bool machine_is_joined(const struct container *container)
+{
+	return readlinkat(container->dir, CONTROL_SOCKET, &(char){ 0 }, 1) > 0;
 }
 
 int machine_open(const struct container *container)
@@ -152,6 +238,5 @@ int machine_connect(int control, uint32_t port)
 
 bool machine_is_alive(int control)
 {
-	/* No share has an empty name, and a refusal is an answer too. */
-	return command(control, &(struct vmm_request){ VMM_DETACH }, -1) != -EPIPE;
+	return command(control, &(struct vmm_request){ VMM_PING }, -1) != -EPIPE;
 }

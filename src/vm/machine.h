@@ -4,6 +4,9 @@
 #include "container/container.h"
 #include "vmm/control.h"
 
+#define MACHINE_VMM PKGLIBEXECDIR "/agentbox-vmm"
+#define MACHINE_INIT PKGLIBEXECDIR "/guest/init"
+
 struct machine {
 	const char *kernel;
 	uint32_t cpus;
@@ -16,9 +19,23 @@ MUST_USE int machine_check(const struct machine *machine);
 /* Returns the control socket, listening, for machine_start(). */
 MUST_USE int machine_listen(const struct container *container);
 
-/* Starts the VMM in the container's cgroup, to last as long as the process `pid`. */
-MUST_USE int machine_start(const struct machine *machine, struct container *container, pid_t pid,
-                           int listener, int complaints);
+struct machine_launch {
+	const struct create_options *options;
+	pid_t pid; /* it lasts as long as this process, and takes its user namespace */
+	int listener, complaints;
+	int saved; /* a template, or negative to boot */
+};
+
+/* Starts the VMM in the container's cgroup, or beside it if the machine is a pod's. */
+MUST_USE int machine_start(const struct machine *machine, struct container *container,
+                           const struct machine_launch *launch);
+
+/* Boots one that serves no container, outside any, and leaves it in the empty `file`. */
+MUST_USE int machine_save(struct arena *arena, const struct machine *machine, int file);
+
+/* Makes machine_open() lead to another container's VMM. */
+MUST_USE int machine_join(const struct container *container, const char *owner_id);
+bool machine_is_joined(const struct container *container);
 
 /* Returns a connection to the VMM, which the rest take. */
 MUST_USE int machine_open(const struct container *container);

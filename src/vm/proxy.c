@@ -109,7 +109,8 @@ int proxy_prepare(struct proxy *proxy, const struct launch *launch, enum guest_o
 	const struct oci_process powerless = { .no_new_privileges = true };
 	const struct guest_request request = {
 		.operation = operation,
-		.value = streams_to_carry(launch->process->terminal),
+		.value = streams_to_carry(launch->process->terminal) |
+		         (proxy->in_pod ? GUEST_IN_POD : 0),
 		.id = launch->container->id,
 		.json = json,
 		.filter = { (char *)launch->filter.items,

@@ -7,18 +7,22 @@
 
 #include "container/rootfs.h"
 
-#define SHARE_OF_ROOT "root"
+struct shares {
+	struct arena *arena;
+	const struct oci_config *config;
+	int control; /* they last as long as this connection to the VMM */
+	bool in_pod;
+	const char *root, **volumes; /* their names, as they are made; one for each mount */
+};
 
 /* Whether a mask hides the whole mount, so that the guest is not even told of it. */
 bool share_is_masked(const struct oci_config *config, const struct oci_mount *mount);
 
 /* Whether the guest gets this mount from the host, rather than making it. */
 bool share_is_needed(const struct oci_mount *mount);
-const char *share_name(struct arena *arena, const struct oci_config *config,
-                       const struct oci_mount *mount);
 
-/* In place of rootfs_populate(). It already shares the volumes that have no place on the host. */
-MUST_USE int shares_populate(struct rootfs *rootfs, int control, bool **shared);
+/* In place of rootfs_populate(). It already shares the volumes that must come from their source. */
+MUST_USE int shares_populate(struct shares *shares, struct rootfs *rootfs);
 
-/* Inside the root: shares it, and the volumes that are not `shared` yet. */
-MUST_USE int shares_attach(const struct oci_config *config, int control, const bool *shared);
+/* Inside the root: shares it, and the other volumes. */
+MUST_USE int shares_attach(struct shares *shares);

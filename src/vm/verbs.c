@@ -10,6 +10,7 @@
 #include "vm/halves.h"
 #include "vm/network.h"
 #include "vm/proxy.h"
+#include "vm/size.h"
 
 enum {
 	ANSWER_TIMEOUT_MS = 60 * 1000,
@@ -22,7 +23,8 @@ int vm_start(struct container *container)
 	const int status = container->channel < 0 ? status_lock(container) : OCI_CREATED;
 
 	TRY(status);
-	if (status == OCI_CREATED && network_connect(container) < 0)
+	if (status == OCI_CREATED && !machine_is_joined(container) &&
+	    network_connect(container) < 0)
 		return delete_processes_after(container,
 		                              fail_within(-EIO, "the microVM's network"));
 	return container_start(container);
@@ -90,12 +92,25 @@ int vm_kill(struct container *container, int signal, bool all)
 	return connection < 0 ? connection : 0;
 }
 
+/* A machine of its own is frozen whole, which no guest can resist. */
+int vm_set_paused(struct container *container, bool paused)
+{
+	autoclose int connection = -1;
+
+	if (!paused)
+		TRY(container_set_paused(container, false));
+	if (container->record.vm_in_pod)
+		TRY(connection = ask(container, (struct guest_request){ GUEST_PAUSE, paused }));
+	return paused ? container_set_paused(container, true) : 0;
+}
+
 int vm_update(struct container *container, struct oci_resources *resources,
               const struct oci_intel_rdt *rdt)
 {
-	struct oci_resources host = halves_host_resources(&container->arena, resources);
-	struct oci_resources guest = halves_guest_resources(&container->arena, resources);
 	const struct record *record = &container->record;
+	struct arena *arena = &container->arena;
+	struct oci_resources host = halves_host_resources(arena, resources, record->vm_in_pod);
+	struct oci_resources guest = halves_guest_resources(arena, resources, record->vm_in_pod);
 	autoclose int connection = -1;
 
 	if (guest.memory.limit > 0 && (uint64_t)guest.memory.limit > record->vm_memory)
@@ -103,16 +118,17 @@ int vm_update(struct container *container, struct oci_resources *resources,
 		            "linux.resources.memory.limit: the microVM booted with %" PRIu64
 		            " bytes, and cannot grow",
 		            record->vm_memory);
-	if (halves_cpus_for(&host.cpu) > record->vm_cpus)
+	if (size_cpus_for(&host.cpu) > record->vm_cpus)
 		return fail(ERANGE,
 		            "linux.resources.cpu: the microVM booted with %u CPUs, and cannot grow",
 		            record->vm_cpus);
-	if (guest.memory.limit != 0 || guest.pids.limit.set || guest.unified.count > 0)
-		TRY(connection = ask(container, (struct guest_request){
-							GUEST_UPDATE,
-							.json = halves_encode(&container->arena,
-		                                                              &oci_resources_schema,
-		                                                              &guest) }));
+	if (record->vm_in_pod || guest.memory.limit != 0 || guest.pids.limit.set ||
+	    guest.unified.count > 0)
+		TRY(connection = ask(
+			    container,
+			    (struct guest_request){
+				    GUEST_UPDATE,
+				    .json = schema_print(arena, &oci_resources_schema, &guest) }));
 	return container_update(container, &host, rdt);
 }
 

@@ -1,5 +1,5 @@
 /*
- * A container in a microVM of its own. Its plan has two halves. On the host the container library
+ * A container in a microVM. Its plan has two halves. On the host the container library
  * builds the cgroup, the namespaces and the root, for a stand-in process and the VMM. In the guest
  * the same library builds the rest. These are the verbs that differ; the others act on the host's
  * half just as they do for any container.
@@ -22,6 +22,7 @@ MUST_USE int vm_start(struct container *container);
 MUST_USE int vm_exec(struct container *container, struct oci_process *process,
                      const struct exec_options *options, struct process_handle *out);
 MUST_USE int vm_kill(struct container *container, int signal, bool all);
+MUST_USE int vm_set_paused(struct container *container, bool paused);
 MUST_USE int vm_update(struct container *container, struct oci_resources *resources,
                        const struct oci_intel_rdt *rdt);
 

@@ -6,6 +6,7 @@
 struct image {
 	uint64_t entry; /* the kernel's 64-bit entry point, as a physical address */
 	uint64_t initramfs, initramfs_size;
+	const char *argument; /* for the init */
 };
 
 /* `kernel` is an uncompressed vmlinux. `init` becomes /init of an initramfs that follows it. */

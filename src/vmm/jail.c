@@ -2,6 +2,8 @@
 
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/securebits.h>
+#include <sched.h>
 #include <stdint.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -72,6 +74,13 @@ static int take_labels(int proc, const struct jail_labels *labels)
 	return 0;
 }
 
+int jail_gain_privilege(void)
+{
+	if (geteuid() != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+		return fail_errno("make a user namespace for the VMM");
+	return 0;
+}
+
 int jail_enter(const struct jail_labels *labels)
 {
 	autoclose int proc = procfs_open();
@@ -83,6 +92,9 @@ int jail_enter(const struct jail_labels *labels)
 	/* A user namespace can forbid this. The groups are then the unprivileged user's own. */
 	if (setgroups(0, NULL) < 0 && errno != EPERM)
 		return fail_errno("drop the VMM's groups");
+	/* The file server changes its ids, and may not have started as root. */
+	if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) < 0)
+		return fail_errno("keep the VMM's capabilities");
 	TRY(drop_capabilities());
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno("jail the VMM");

@@ -45,8 +45,15 @@ static const uint32_t calls[] = {
 };
 /* clang-format on */
 
+/* To stop the processors and read their state. That guest has run nothing but its own init. */
+static const uint32_t calls_to_save[] = {
+	SYS_ioctl,  SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,
+	SYS_getpid, SYS_tgkill,       SYS_pause,          SYS_madvise,
+};
+
 struct program {
-	struct sock_filter code[8 + 6 * ARRAY_SIZE(conditions) + 2 * ARRAY_SIZE(calls)];
+	struct sock_filter code[8 + 6 * ARRAY_SIZE(conditions) +
+	                        2 * (ARRAY_SIZE(calls) + ARRAY_SIZE(calls_to_save))];
 	unsigned short size;
 };
 
@@ -81,7 +88,7 @@ static bool has_condition(uint32_t call)
 }
 
 /* The kernel caches the verdicts that depend on no argument, so a plain list costs nothing. */
-static void compile(struct program *program)
+static void compile(struct program *program, bool to_save)
 {
 	load(program, offsetof(struct seccomp_data, arch));
 	program->code[program->size++] =
@@ -99,6 +106,9 @@ static void compile(struct program *program)
 	FOREACH_IN_TABLE (call, calls)
 		if (!has_condition(*call))
 			allow_if_equal(program, *call);
+	FOREACH_IN_TABLE (call, calls_to_save)
+		if (to_save)
+			allow_if_equal(program, *call);
 	emit(program, BPF_RET | BPF_K, SECCOMP_RET_TRAP);
 }
 
@@ -108,12 +118,12 @@ static void explain(UNUSED int number, siginfo_t *info, UNUSED void *context)
 	stop("the VMM tried system call %d, which its jail forbids", info->si_syscall);
 }
 
-int jail_seal(void)
+int jail_seal(bool to_save)
 {
 	const struct sigaction action = { .sa_sigaction = explain, .sa_flags = SA_SIGINFO };
 	struct program program = { 0 };
 
-	compile(&program);
+	compile(&program, to_save);
 	if (sigaction(SIGSYS, &action, NULL) < 0 ||
 	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
 	            &(struct sock_fprog){ program.size, program.code }) != 0)

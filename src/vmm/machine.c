@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "vmm/probe.h"
 #include "vmm/stop.h"
 #include "vmm/thread.h"
 #include "vmm/vcpu.h"
@@ -68,11 +67,22 @@ static int map_memory(struct machine *machine)
 	return VM_IOCTL(machine, KVM_SET_USER_MEMORY_REGION, &registers);
 }
 
-static int connect_interrupt(struct machine *machine, int eventfd, uint32_t irq)
+static int route_interrupts(struct machine *machine, uint32_t flags)
 {
-	const struct kvm_irqfd line = { .fd = (uint32_t)eventfd, .gsi = irq };
+	struct kvm_irqfd line = { (uint32_t)machine->serial.interrupt, LAYOUT_SERIAL_IRQ, flags };
 
-	return VM_IOCTL(machine, KVM_IRQFD, &line);
+	TRY(VM_IOCTL(machine, KVM_IRQFD, &line));
+	for (uint32_t index = 0; index < MACHINE_DEVICES; index++) {
+		line.fd = (uint32_t)machine->devices[index]->interrupt;
+		line.gsi = LAYOUT_FIRST_DEVICE_IRQ + index;
+		TRY(VM_IOCTL(machine, KVM_IRQFD, &line));
+	}
+	return 0;
+}
+
+int machine_settle_interrupts(struct machine *machine)
+{
+	return route_interrupts(machine, KVM_IRQFD_FLAG_DEASSIGN);
 }
 
 /* The two writes of a device at work stay in the kernel. Nobody reads `ignored`. */
@@ -94,8 +104,7 @@ static int connect_device(struct machine *machine, uint32_t index, int ignored)
 	};
 
 	TRY(VM_IOCTL(machine, KVM_IOEVENTFD, &notification));
-	TRY(VM_IOCTL(machine, KVM_IOEVENTFD, &acknowledgement));
-	return connect_interrupt(machine, device->interrupt, LAYOUT_FIRST_DEVICE_IRQ + index);
+	return VM_IOCTL(machine, KVM_IOEVENTFD, &acknowledgement);
 }
 
 static int connect_devices(struct machine *machine)
@@ -107,7 +116,7 @@ static int connect_devices(struct machine *machine)
 		return fail_errno("eventfd");
 	for (uint32_t index = 0; index < MACHINE_DEVICES; index++)
 		TRY(connect_device(machine, index, ignored));
-	return connect_interrupt(machine, machine->serial.interrupt, LAYOUT_SERIAL_IRQ);
+	return route_interrupts(machine, 0);
 }
 
 /*
@@ -143,6 +152,14 @@ static int create_vcpus(struct machine *machine, int kvm)
 	return 0;
 }
 
+int machine_create(struct machine *machine, int kvm, unsigned cpus)
+{
+	machine->cpus = cpus;
+	TRY(create_devices(machine));
+	TRY(create_vm(machine, kvm));
+	return create_vcpus(machine, kvm);
+}
+
 struct loader {
 	const struct ram *ram;
 	const struct machine_shape *shape;
@@ -158,27 +175,22 @@ static void *load(void *argument)
 	return NULL;
 }
 
-int machine_create(struct machine *machine, const struct machine_shape *shape)
+int machine_create_to_boot(struct machine *machine, int kvm, const struct machine_shape *shape,
+                           const char *argument)
 {
 	struct loader loader = { &machine->ram, shape };
-	autoclose int kvm = vmm_probe();
 	pthread_t loading;
 	int result;
 
-	TRY(kvm);
-	machine->cpus = shape->cpus;
-	TRY(ram_create(shape->memory, &machine->ram));
-	TRY(create_devices(machine));
 	/* Making a VM is mostly waiting for grace periods, so the kernel is read meanwhile. */
 	errno = pthread_create(&loading, NULL, load, &loader);
 	if (errno != 0)
 		return fail_errno("start a thread");
-	result = create_vm(machine, kvm);
-	if (result == 0)
-		result = create_vcpus(machine, kvm);
+	result = machine_create(machine, kvm, shape->cpus);
 	pthread_join(loading, NULL);
 	TRY(result);
 	mptable_write(&machine->ram, machine->cpus);
+	loader.image.argument = argument;
 	return boot_prepare(&machine->ram, &loader.image, MACHINE_DEVICES, machine->vcpus[0].fd);
 }
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <semaphore.h>
+
 #include "vmm/control.h"
 #include "vmm/virtio/fs.h"
 #include "vmm/virtio/net.h"
@@ -29,6 +31,8 @@ struct machine {
 		unsigned id;
 		int fd;
 		struct kvm_run *run;
+		_Atomic pthread_t thread;
+		sem_t stopped;
 	} vcpus[VMM_MAX_CPUS];
 	unsigned cpus;
 
@@ -40,8 +44,15 @@ struct machine {
 	struct device *devices[MACHINE_DEVICES]; /* in the order of their pages and interrupts */
 };
 
-/* Makes a machine that is ready to boot. No thread is left running. */
-MUST_USE int machine_create(struct machine *machine, const struct machine_shape *shape);
+/* Makes a machine around the memory in `machine->ram`, with nothing for it to run. */
+MUST_USE int machine_create(struct machine *machine, int kvm, unsigned cpus);
+
+/* The same, with a kernel that is ready to boot. `argument` is for its init. */
+MUST_USE int machine_create_to_boot(struct machine *machine, int kvm,
+                                    const struct machine_shape *shape, const char *argument);
+
+/* Returns once each interrupt so far is in a controller. No later one gets there. */
+MUST_USE int machine_settle_interrupts(struct machine *machine);
 
 /* Adds a thread for each device and each processor. */
 MUST_USE int machine_add_threads(struct machine *machine);

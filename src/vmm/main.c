@@ -19,12 +19,14 @@
 #include "vmm/console.h"
 #include "vmm/jail.h"
 #include "vmm/requests.h"
+#include "vmm/snapshot.h"
 #include "vmm/stop.h"
 #include "vmm/thread.h"
 
 #define USAGE                                                                                      \
 	"usage: agentbox-vmm --kernel FILE --init FILE --cpus N --memory BYTES "                   \
-	"[--apparmor PROFILE] [--selinux LABEL] [--boot-timeout SECONDS] [--console]"
+	"[--save | --restore] [--apparmor PROFILE] [--selinux LABEL] "                             \
+	"[--boot-timeout SECONDS] [--console]"
 
 enum {
 	/* Streams, clients, processors, and a generous count of the fixed ones. */
@@ -36,6 +38,7 @@ struct options {
 	struct machine_shape shape;
 	struct jail_labels labels;
 	unsigned boot_timeout_s;
+	bool save, restore;
 };
 
 static int parse_number(const char *name, uint64_t min, uint64_t max, uint64_t *out)
@@ -75,6 +78,12 @@ static int parse_option(int letter, struct options *options)
 	case 's':
 		options->labels.selinux = optarg;
 		return 0;
+	case 'S':
+		options->save = true;
+		return 0;
+	case 'R':
+		options->restore = true;
+		return 0;
 	case 'v':
 		console_stream();
 		return 0;
@@ -93,6 +102,8 @@ static int parse_options(int argc, char **argv, struct options *options)
 		{ "boot-timeout", required_argument, NULL, 't' },
 		{ "apparmor", required_argument, NULL, 'a' },
 		{ "selinux", required_argument, NULL, 's' },
+		{ "save", no_argument, NULL, 'S' },
+		{ "restore", no_argument, NULL, 'R' },
 		{ "console", no_argument, NULL, 'v' },
 		{ NULL },
 	};
@@ -106,7 +117,7 @@ static int parse_options(int argc, char **argv, struct options *options)
 	return 0;
 }
 
-static int check_inheritance(void)
+static int check_inheritance(int last)
 {
 	int listening = 0;
 
@@ -116,7 +127,7 @@ static int check_inheritance(void)
 		return fail(EBADF,
 		            "agentbox-vmm is started by agentbox, which passes it a listening "
 		            "socket and a pidfd");
-	return fd_close_others(VMM_LIFELINE_FD + 1, NULL, 0);
+	return fd_close_others(last + 1, NULL, 0);
 }
 
 /*
@@ -132,7 +143,7 @@ static int reserve_descriptors(void)
 		return fail_errno("getrlimit");
 	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, MAX_DESCRIPTORS);
 	count = (int)limit.rlim_max;
-	if (setrlimit(RLIMIT_NOFILE, &limit) < 0 || close(dup2(VMM_CONTROL_FD, count - 1)) < 0)
+	if (setrlimit(RLIMIT_NOFILE, &limit) < 0 || close(dup2(VMM_KVM_FD, count - 1)) < 0)
 		return fail_errno("reserve %d descriptors", count);
 	return MAX(count - OWN_DESCRIPTORS, count / 2);
 }
@@ -149,39 +160,86 @@ static void prepare_process(void)
 	mallopt(M_ARENA_MAX, 1);
 }
 
-static int start(struct machine *machine, const struct options *options)
+static int run_jailed(struct machine *machine, const struct options *options, int file_descriptors)
 {
-	int file_descriptors, own_descriptors;
+	const int own_descriptors = fs_open_own_descriptors();
 
-	TRY(check_inheritance());
-	prepare_process();
-	TRY(file_descriptors = reserve_descriptors());
-	TRY(machine_create(machine, &options->shape));
-
-	TRY(own_descriptors = fs_open_own_descriptors());
+	TRY(own_descriptors);
 	TRY(jail_enter(&options->labels));
 	TRY(fs_server_create(own_descriptors, (unsigned)file_descriptors, &machine->fs.server));
 	TRY(machine_add_threads(machine));
-	TRY(thread_add("requests", requests_run, machine));
+	if (!options->save)
+		TRY(thread_add("requests", requests_run, machine));
 	threads_await();
-	TRY(jail_seal());
-
+	TRY(jail_seal(options->save));
 	threads_release();
 	return 0;
 }
 
-/* Time is counted in waits, so that a freeze of the cgroup uses up one second at most. */
-static void await_lifeline(struct machine *machine, unsigned boot_timeout_s)
+/*
+ * Returns false if `lifeline` has fired instead. Time is counted in waits, so that a freeze of the
+ * cgroup uses up only one.
+ */
+static bool await_boot(const struct machine *machine, unsigned timeout_s, int lifeline)
 {
-	struct pollfd lifeline = { VMM_LIFELINE_FD, POLLIN };
+	enum {
+		WAITS_A_SECOND = 100
+	};
 
-	for (unsigned waited_s = 0; !machine->vsock.guest_listens; waited_s++) {
-		if (waited_s == boot_timeout_s)
-			stop("the guest did not finish booting in %u s", boot_timeout_s);
-		if (poll(&lifeline, 1, 1000) > 0)
-			return;
+	for (unsigned waits = 0; !machine->vsock.guest_listens; waits++) {
+		if (waits == timeout_s * WAITS_A_SECOND)
+			stop("the guest did not finish booting in %u s", timeout_s);
+		if (poll(&(struct pollfd){ lifeline, POLLIN }, 1, 1000 / WAITS_A_SECOND) > 0)
+			return false;
 	}
-	TEMP_FAILURE_RETRY(poll(&lifeline, 1, -1));
+	return true;
+}
+
+static int save(struct machine *machine, const struct options *options)
+{
+	autoclose int kvm = VMM_KVM_FD;
+	struct snapshot *snapshot;
+	int file_descriptors;
+
+	TRY(jail_gain_privilege());
+	TRY(file_descriptors = reserve_descriptors());
+	TRY(snapshot_create(VMM_SAVE_FD, &machine->ram, options->shape.cpus, &snapshot));
+	TRY(machine_create_to_boot(machine, kvm, &options->shape, VMM_TEMPLATE_ARGUMENT));
+	for (unsigned id = 0; id < machine->cpus; id++)
+		TRY(vcpu_state_begin(kvm, machine->vcpus[id].fd, &snapshot->vcpus[id]));
+	fd_close(&kvm);
+	TRY(run_jailed(machine, options, file_descriptors));
+	await_boot(machine, options->boot_timeout_s, -1);
+	return snapshot_save(snapshot, VMM_SAVE_FD, machine);
+}
+
+static int make_machine(struct machine *machine, const struct options *options)
+{
+	autoclose int kvm = VMM_KVM_FD;
+	autoclose int saved = options->restore ? VMM_RESTORE_FD : -1;
+	const struct snapshot *snapshot;
+
+	if (!options->restore) {
+		TRY(machine_create_to_boot(machine, kvm, &options->shape, ""));
+		return vsock_device_greet(&machine->vsock, 0);
+	}
+	/* The descriptor must not reach the jail, where it could be reopened for writing. */
+	TRY(snapshot_open(saved, &machine->ram, options->shape.cpus, &snapshot));
+	TRY(machine_create(machine, kvm, options->shape.cpus));
+	return snapshot_restore(snapshot, machine);
+}
+
+static int serve(struct machine *machine, const struct options *options)
+{
+	int file_descriptors;
+
+	TRY(check_inheritance(options->restore ? VMM_RESTORE_FD : VMM_LIFELINE_FD));
+	TRY(file_descriptors = reserve_descriptors());
+	TRY(make_machine(machine, options));
+	TRY(run_jailed(machine, options, file_descriptors));
+	if (await_boot(machine, options->boot_timeout_s, VMM_LIFELINE_FD))
+		TEMP_FAILURE_RETRY(poll(&(struct pollfd){ VMM_LIFELINE_FD, POLLIN }, 1, -1));
+	return 0;
 }
 
 int main(int argc, char **argv)
@@ -190,7 +248,8 @@ int main(int argc, char **argv)
 	struct options options = { .boot_timeout_s = VMM_BOOT_TIMEOUT_S };
 
 	or_stop(parse_options(argc, argv, &options));
-	or_stop(start(&machine, &options));
-	await_lifeline(&machine, options.boot_timeout_s);
+	prepare_process();
+	or_stop(ram_create(options.shape.memory, &machine.ram));
+	or_stop(options.save ? save(&machine, &options) : serve(&machine, &options));
 	_exit(EXIT_SUCCESS);
 }

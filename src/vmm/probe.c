@@ -6,6 +6,7 @@
 
 #include <cpuid.h>
 #include <linux/kvm.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 
 #include "base/fd.h"
@@ -83,7 +84,23 @@ int vmm_probe(void)
 	return fd_take(&kvm);
 }
 
+struct vmm_processor vmm_processor(void)
+{
+	struct vmm_processor model;
+	unsigned signature = 0, unused, features[2] = { 0 };
+
+	__get_cpuid(1, &signature, &unused, &features[0], &features[1]);
+	(void)snprintf(model.text, sizeof(model.text), "%x %x %x", signature, features[0],
+	               features[1]);
+	return model;
+}
+
 #else
+
+struct vmm_processor vmm_processor(void)
+{
+	return (struct vmm_processor){ "" };
+}
 
 int vmm_probe(void)
 {

@@ -5,3 +5,9 @@
 
 /* Returns an open /dev/kvm. A failure names the cause and the remedy. */
 MUST_USE int vmm_probe(void);
+
+/* Tells one model of processor from another. */
+struct vmm_processor {
+	char text[40];
+};
+struct vmm_processor vmm_processor(void);

@@ -33,6 +33,12 @@ MUST_USE void *ram_at(const struct ram *ram, uint64_t address, uint64_t size);
 /* Gives the whole pages in a range from ram_at() back to the host. */
 void ram_discard(void *start, size_t size);
 
+/* The second region follows the first in the VMM's own address space. */
+static inline uint64_t ram_size(const struct ram *ram)
+{
+	return ram->regions[0].size + ram->regions[1].size;
+}
+
 static inline uint64_t round_up(uint64_t value, uint64_t unit)
 {
 	return (value + unit - 1) / unit * unit;

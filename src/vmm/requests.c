@@ -7,28 +7,45 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/socket.h"
+#include "base/text.h"
 #include "vmm/stop.h"
 
-static int attach(struct machine *machine, const struct vmm_request *request, int *tree)
+/* The names of the shares that a client has attached. */
+struct holdings {
+	struct arena arena;
+	string_list names;
+};
+
+static int attach(struct machine *machine, const struct vmm_request *request, int *tree,
+                  struct holdings *held)
 {
 	if (request->cache != VMM_CACHE_VOLUME && request->cache != VMM_CACHE_IMAGE)
 		return fail(EINVAL, "there is no cache policy %u", request->cache);
-	return fs_device_attach(&machine->fs, request->name, fd_take(tree),
-	                        request->cache == VMM_CACHE_IMAGE ? FS_CACHE_IMAGE
-	                                                          : FS_CACHE_VOLUME);
+	TRY(fs_device_attach(&machine->fs, request->name, fd_take(tree),
+	                     request->cache == VMM_CACHE_IMAGE ? FS_CACHE_IMAGE : FS_CACHE_VOLUME));
+	*LIST_APPEND(&held->arena, held->names) = arena_printf(&held->arena, "%s", request->name);
+	return 0;
 }
 
-static int perform(struct machine *machine, const struct vmm_request *request, int *fd)
+static void release(struct machine *machine, struct holdings *held)
+{
+	FOREACH (name, held->names)
+		or_stop(fs_device_detach(&machine->fs, *name));
+	arena_free(&held->arena);
+}
+
+static int perform(struct machine *machine, const struct vmm_request *request, int *fd,
+                   struct holdings *held)
 {
 	if (!memchr(request->name, '\0', sizeof(request->name)))
 		return fail(ENAMETOOLONG, "the request's name does not end");
-	if ((*fd >= 0) == (request->operation == VMM_DETACH))
+	if ((*fd >= 0) == (request->operation == VMM_PING))
 		return fail(EBADF, "the request has the wrong number of descriptors");
 	switch (request->operation) {
 	case VMM_ATTACH:
-		return attach(machine, request, fd);
-	case VMM_DETACH:
-		return fs_device_detach(&machine->fs, request->name);
+		return attach(machine, request, fd, held);
+	case VMM_PING:
+		return 0;
 	case VMM_SET_TAP:
 		return net_device_set_tap(&machine->net, fd_take(fd));
 	case VMM_CONNECT:
@@ -39,7 +56,7 @@ static int perform(struct machine *machine, const struct vmm_request *request, i
 }
 
 /* Returns false when the client is done. One that has left still has its requests performed. */
-static bool answer(struct machine *machine, int client)
+static bool answer(struct machine *machine, int client, struct holdings *held)
 {
 	struct {
 		struct vmm_request request;
@@ -52,7 +69,7 @@ static bool answer(struct machine *machine, int client)
 
 	if (size <= 0)
 		return size == -EAGAIN || size == -ECONNRESET;
-	result = size == sizeof(message.request) ? perform(machine, &message.request, &fd)
+	result = size == sizeof(message.request) ? perform(machine, &message.request, &fd, held)
 	                                         : fail(EPROTO, "the request has the wrong size");
 	if (result < 0) {
 		reply.error = -result;
@@ -74,6 +91,7 @@ static int accept_client(void)
 void requests_run(void *context)
 {
 	struct pollfd watched[1 + REQUESTS_MAX_CLIENTS] = { { VMM_CONTROL_FD } };
+	struct holdings held[ARRAY_SIZE(watched)];
 	size_t count = 1;
 
 	for (;;) {
@@ -81,12 +99,15 @@ void requests_run(void *context)
 		if (poll(watched, count, -1) < 0)
 			continue;
 		for (size_t i = count - 1; i > 0; i--)
-			if (watched[i].revents && !answer(context, watched[i].fd)) {
+			if (watched[i].revents && !answer(context, watched[i].fd, &held[i])) {
 				close(watched[i].fd);
+				release(context, &held[i]);
 				watched[i] = watched[--count];
+				held[i] = held[count];
 			}
 		if (watched[0].revents && count < ARRAY_SIZE(watched)) {
 			watched[count] = (struct pollfd){ accept_client(), POLLIN };
+			held[count] = (struct holdings){ 0 };
 			count += watched[count].fd >= 0;
 		}
 	}

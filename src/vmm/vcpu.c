@@ -1,13 +1,16 @@
 #include "vmm/vcpu.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "vmm/console.h"
 #include "vmm/stop.h"
 #include "vmm/x86/layout.h"
+#include "vmm/x86/state.h"
 
 enum {
 	KEYBOARD_PORT = 0x64,
@@ -27,23 +30,15 @@ static int set_msrs(int fd)
 		MTRRS_ENABLED = 1 << 11,
 		WRITE_BACK = 6,
 	};
-	const struct {
-		uint32_t count, padding;
-		struct kvm_msr_entry entries[2];
-	} msrs = {
-		ARRAY_SIZE(msrs.entries),
+	const struct msrs msrs = {
+		2,
 		.entries = {
 			{ MISC_ENABLE, .data = FAST_STRINGS | NO_BRANCH_TRACE | NO_EVENT_SAMPLING },
 			{ MTRR_DEFAULT_TYPE, .data = MTRRS_ENABLED | WRITE_BACK },
 		},
 	};
-	const int set = ioctl(fd, KVM_SET_MSRS, &msrs);
 
-	if (set < 0)
-		return fail_errno("KVM_SET_MSRS");
-	if ((uint32_t)set < msrs.count)
-		return fail(EINVAL, "KVM refuses MSR %#x", msrs.entries[set].index);
-	return 0;
+	return state_set_msrs(fd, &msrs);
 }
 
 /*
@@ -151,13 +146,33 @@ static void handle_exit(const struct vcpu *vcpu)
 
 void vcpu_run(void *context)
 {
-	const struct vcpu *const vcpu = context;
+	struct vcpu *const vcpu = context;
 
+	vcpu->thread = pthread_self();
 	/* EAGAIN is how a processor that waited to be started wakes up. */
 	for (;;) {
 		if (ioctl(vcpu->fd, KVM_RUN, 0) == 0)
 			handle_exit(vcpu);
 		else if (errno != EINTR && errno != EAGAIN)
 			stop("run vCPU %u: %s", vcpu->id, strerror(errno));
+		else if (vcpu->run->immediate_exit)
+			break;
 	}
+	sem_post(&vcpu->stopped);
+	for (;;)
+		pause();
+}
+
+static void interrupt(UNUSED int number)
+{
+}
+
+/* KVM_RUN finishes an instruction that the VMM has emulated before it looks at immediate_exit. */
+void vcpu_stop(struct vcpu *vcpu)
+{
+	sem_init(&vcpu->stopped, 0, 0);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	__atomic_store_n(&vcpu->run->immediate_exit, 1, __ATOMIC_SEQ_CST);
+	pthread_kill(vcpu->thread, SIGUSR1);
+	TEMP_FAILURE_RETRY(sem_wait(&vcpu->stopped));
 }

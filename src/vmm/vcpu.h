@@ -9,3 +9,6 @@ MUST_USE int vcpu_create(struct machine *machine, int kvm, unsigned id, struct c
 
 /* The thread of a `struct vcpu`. */
 _Noreturn void vcpu_run(void *context);
+
+/* Returns when a processor that has run has stopped for good, between two instructions. */
+void vcpu_stop(struct vcpu *vcpu);

@@ -23,3 +23,8 @@ cached() {
 	fi
 	[[ -d $entry ]] && echo "$entry"
 }
+
+apt_mirror() {
+	# shellcheck disable=SC2016 # apt expands the field
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p
+}

@@ -34,11 +34,6 @@ make_busybox() {
 	printf '%s\n' root:x:0: nogroup:x:65534: >"$root/etc/group"
 }
 
-apt_mirror() {
-	# shellcheck disable=SC2016 # apt expands the field
-	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p
-}
-
 # make_debian PACKAGES DIR
 make_debian() {
 	local packages=$1 root=$2 mirror proxy=''

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/fd.h"
+#include "vmm/control.h"
 #include "vmm/fs/operations.h"
 
 enum {
@@ -87,6 +88,8 @@ int fs_syncfs(struct fs_request *request)
 	struct fs_nodes *nodes = request->nodes;
 	int result = 0;
 
+	if (request->header.gid == VMM_GID_NO_DISK)
+		return 0;
 	for (uint32_t i = 0; i < nodes->capacity; i++) {
 		struct fs_node *node = nodes->slots[i].node;
 		int fd;

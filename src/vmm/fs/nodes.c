@@ -382,3 +382,26 @@ void fs_nodes_remove_share(struct fs_nodes *nodes, const struct fs_node *share)
 	destroy(nodes, nodes->slots[root].node);
 	nodes->pinned--;
 }
+
+int fs_nodes_remount(struct fs_nodes *nodes, struct fs_node *share, int tree, uint64_t mount)
+{
+	const int fd = fs_result(openat(AT_FDCWD, fs_path_of(tree).text, O_PATH | O_CLOEXEC));
+	const uint64_t former = share->identity.mount;
+
+	TRY(fd);
+	for (uint32_t i = 0; i < nodes->capacity; i++) {
+		struct fs_node *node = nodes->slots[i].node;
+
+		if (!node || node->share != share || (node->pinned && node != share))
+			continue;
+		fs_node_close(nodes, node);
+		if (node->identity.mount == former) {
+			unhash(nodes, node);
+			node->identity.mount = mount;
+			hash(nodes, node);
+		}
+	}
+	share->pinned = true;
+	fs_node_adopt(nodes, share, fd);
+	return 0;
+}

@@ -101,6 +101,10 @@ MUST_USE int fs_nodes_add_share(struct fs_nodes *nodes, int tree, enum fs_cache 
                                 struct fs_node **out);
 void fs_nodes_remove_share(struct fs_nodes *nodes, const struct fs_node *share);
 
+/* Moves a share onto `tree`, another mount of the same thing. The guest's references stay good. */
+MUST_USE int fs_nodes_remount(struct fs_nodes *nodes, struct fs_node *share, int tree,
+                              uint64_t mount);
+
 /* NULL unless the guest holds a reference, which keeps the node for the whole of a request. */
 struct fs_node *fs_node_by_id(const struct fs_nodes *nodes, uint64_t id);
 

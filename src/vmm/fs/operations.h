@@ -29,6 +29,7 @@ struct fs_share {
 	char *name;
 	int tree; /* closing what open_tree() returned would take the mounts apart */
 	struct fs_node *root;
+	unsigned holders;
 };
 
 /* A run of 2^48 inode numbers on one of the host's devices. */

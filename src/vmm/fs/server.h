@@ -67,12 +67,13 @@ void fs_server_destroy(struct fs_server *server);
 
 /*
  * Shows `tree`, an open_tree() clone of a directory or a file, as /NAME. Takes `tree`, even on
- * failure. Read-only is the mount's business. A submount has the policy FS_CACHE_VOLUME.
+ * failure. Read-only is the mount's business. A submount has the policy FS_CACHE_VOLUME. The same
+ * thing can be attached again under its name, and is writable from the first writable tree on.
  */
 MUST_USE int fs_server_attach(struct fs_server *server, const char *name, int tree,
                               enum fs_cache cache);
 
-/* Closes everything in the share. What the guest still holds of it gives ESTALE. */
+/* Undoes one attach. After the last, what the guest still holds of the share gives ESTALE. */
 MUST_USE int fs_server_detach(struct fs_server *server, const char *name);
 
 /*

@@ -1,5 +1,8 @@
 /* The server's life, its shares, and the root directory that lists them. */
 #include <sys/mount.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <sys/sysmacros.h>
 
 #include "base/fd.h"
 #include "base/text.h"
@@ -68,16 +71,45 @@ static struct fs_share *find_share(struct fs_server *server, const char *name)
 	return NULL;
 }
 
+static bool is_read_only(int tree)
+{
+	struct statfs info;
+
+	return fstatfs(tree, &info) < 0 || (info.f_flags & ST_RDONLY);
+}
+
+/* A guest that may write through one holder's tree is not held back by another's. */
+static int add_holder(struct fs_server *server, struct fs_share *share, int *tree)
+{
+	struct statx status;
+
+	if (fs_stat(*tree, "", &status) < 0 || status.stx_ino != share->root->identity.inode ||
+	    makedev(status.stx_dev_major, status.stx_dev_minor) != share->root->identity.device)
+		return fail(EEXIST, "share %s is already attached", share->name);
+	if (is_read_only(share->tree) && !is_read_only(*tree)) {
+		const int result =
+			fs_nodes_remount(&server->nodes, share->root, *tree, status.stx_mnt_id);
+
+		if (result < 0)
+			return fail(-result, "attach share %s: %s", share->name, strerror(-result));
+		close(share->tree);
+		share->tree = fd_take(tree);
+	}
+	share->holders++;
+	return 0;
+}
+
 int fs_server_attach(struct fs_server *server, const char *name, int tree, enum fs_cache cache)
 {
 	autoclose int owned = tree;
+	struct fs_share *same = find_share(server, name);
 	struct fs_node *root;
 	int result;
 
 	if (!fs_is_component(name) || strlen(name) > NAME_MAX)
 		return fail(EINVAL, "\"%s\" cannot be the name of a share", name);
-	if (find_share(server, name))
-		return fail(EEXIST, "share %s is already attached", name);
+	if (same)
+		return add_holder(server, same, &owned);
 	if (server->share_count == FS_MAX_SHARES)
 		return fail(ENOSPC, "a VM can have at most %d shares", FS_MAX_SHARES);
 	result = fs_nodes_add_share(&server->nodes, tree, cache, &root);
@@ -88,7 +120,7 @@ int fs_server_attach(struct fs_server *server, const char *name, int tree, enum 
 	/* The first share's device is the one whose inode numbers stay small. */
 	fs_inode_number(server, root->identity.device, root->identity.inode);
 	server->shares[server->share_count++] =
-		(struct fs_share){ allocated(strdup(name)), fd_take(&owned), root };
+		(struct fs_share){ allocated(strdup(name)), fd_take(&owned), root, 1 };
 	server->root_version++;
 	return 0;
 }
@@ -99,7 +131,8 @@ int fs_server_detach(struct fs_server *server, const char *name)
 
 	if (!share)
 		return fail(ENOENT, "share %s is not attached", name);
-	remove_share(server, share);
+	if (--share->holders == 0)
+		remove_share(server, share);
 	return 0;
 }
 

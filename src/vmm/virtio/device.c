@@ -241,6 +241,32 @@ const char *device_serve(struct device *device, int timeout_ms)
 	return fault;
 }
 
+void device_save(struct device *device, struct device_state *out)
+{
+	pthread_mutex_lock(&device->lock);
+	out->registers = device->registers;
+	for (size_t i = 0; i < DEVICE_MAX_QUEUES; i++) {
+		out->positions[i].available = device->queues[i].next_available;
+		out->positions[i].used = device->queues[i].next_used;
+	}
+}
+
+void device_restore(struct device *device, const struct device_state *state)
+{
+	device->registers = state->registers;
+	device->registers.status = 0;
+	write_status(device, state->registers.status);
+	for (size_t i = 0; i < DEVICE_MAX_QUEUES; i++) {
+		struct virtqueue *const queue = &device->queues[i];
+
+		if (queue->size == 0)
+			continue;
+		queue->next_available = state->positions[i].available;
+		queue->next_used = queue->published = state->positions[i].used;
+	}
+	show_registers(device);
+}
+
 int device_watch(struct device *device, int fd, uint32_t events, uint32_t token)
 {
 	struct epoll_event event = { events | EPOLLET, { .u64 = token } };

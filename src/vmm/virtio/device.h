@@ -58,6 +58,14 @@ struct device {
 	struct virtqueue queues[DEVICE_MAX_QUEUES];
 };
 
+/* All that there is to a device that has no connection to the host. */
+struct device_state {
+	struct device_registers registers;
+	struct {
+		uint16_t available, used;
+	} positions[DEVICE_MAX_QUEUES];
+};
+
 /* `page` is RAM_PAGE_SIZE zeroed bytes. */
 MUST_USE int device_init(struct device *device, const struct device_type *type,
                          const struct ram *ram, void *page);
@@ -70,6 +78,12 @@ void device_write(struct device *device, uint64_t offset, uint32_t value);
  * NULL, or the rule that the driver broke.
  */
 MUST_USE const char *device_serve(struct device *device, int timeout_ms);
+
+/* Waits for the end of a turn, and keeps the lock, so that there is never another. */
+void device_save(struct device *device, struct device_state *out);
+
+/* Into a new device. Its queues are checked as if the driver had just set them up. */
+void device_restore(struct device *device, const struct device_state *state);
 
 /* The rest is for the types, which hold the lock. */
 

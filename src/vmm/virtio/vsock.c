@@ -3,11 +3,11 @@
 #include <linux/virtio_ids.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "vmm/control.h"
 
 enum {
 	RECEIVE,
@@ -32,7 +32,8 @@ static struct stream *find_stream(struct vsock_device *vsock, const struct virti
 	return stream->state == STREAM_NEW || stream->state == STREAM_CLOSED ? NULL : stream;
 }
 
-/* The connection that says "ready" is accepted and forgotten, so its close is reset too. */
+/* The connection that says "ready" is accepted, greeted and forgotten, so its close is reset too.
+ */
 static void answer_stray(struct vsock_device *vsock, const struct virtio_vsock_hdr *header)
 {
 	const bool ready = !vsock->guest_listens && header->op == VIRTIO_VSOCK_OP_REQUEST &&
@@ -42,7 +43,7 @@ static void answer_stray(struct vsock_device *vsock, const struct virtio_vsock_h
 	if (header->op == VIRTIO_VSOCK_OP_RST)
 		return;
 	if (ready)
-		vsock->guest_listens = true;
+		vsock_device_resume(vsock, header->src_port);
 	vsock->replies[vsock->reply_count++] = (struct virtio_vsock_hdr){
 		.src_port = header->dst_port,
 		.dst_port = header->src_port,
@@ -84,7 +85,7 @@ static bool send_packet(struct vsock_device *vsock, struct stream *stream,
 
 	if (!virtqueue_pop(queue, &chain))
 		return false;
-	if (chain.writable.size <= sizeof(header)) {
+	if (chain.writable.size <= sizeof(header) + (reply ? reply->len : 0)) {
 		queue->fault = "its receive buffers are too small";
 		return false;
 	}
@@ -94,6 +95,7 @@ static bool send_packet(struct vsock_device *vsock, struct stream *stream,
 	span_skip(&room, sizeof(header));
 	if (reply) {
 		header = *reply;
+		span_write(&room, &vsock->greeting, header.len);
 	} else if (!stream_make_packet(stream, &header, room)) {
 		virtqueue_rewind(queue, 1);
 		return true;
@@ -116,6 +118,20 @@ static void send_replies(struct vsock_device *vsock)
 	vsock->reply_count -= sent;
 	memmove(vsock->replies, vsock->replies + sent,
 	        vsock->reply_count * sizeof(*vsock->replies));
+}
+
+static void send_greeting(struct vsock_device *vsock)
+{
+	const struct virtio_vsock_hdr header = {
+		.src_port = VMM_READY_PORT,
+		.dst_port = vsock->waiting_port,
+		.len = sizeof(vsock->greeting),
+		.type = VIRTIO_VSOCK_TYPE_STREAM,
+		.op = VIRTIO_VSOCK_OP_RW,
+	};
+
+	if (vsock->greeting_due && vsock->reply_count == 0 && send_packet(vsock, NULL, &header))
+		vsock->greeting_due = false;
 }
 
 /* One packet from each stream in turn, so that a busy one starves no other. */
@@ -158,8 +174,10 @@ static void serve(struct device *device)
 	take_packets(vsock);
 	flush_streams(vsock);
 	send_replies(vsock);
-	if (vsock->guest_listens)
+	if (vsock->guest_listens) {
+		send_greeting(vsock);
 		send_streams(vsock);
+	}
 	flush_streams(vsock); /* those that have just sent their last packet */
 }
 
@@ -239,4 +257,21 @@ int vsock_device_connect(struct vsock_device *vsock, uint32_t port, int socket)
 	result = add_stream(vsock, port, &owned);
 	pthread_mutex_unlock(&vsock->device.lock);
 	return result;
+}
+
+void vsock_device_resume(struct vsock_device *vsock, uint32_t waiting_port)
+{
+	vsock->waiting_port = waiting_port;
+	vsock->guest_listens = true;
+}
+
+int vsock_device_greet(struct vsock_device *vsock, int64_t lost_ns)
+{
+	struct vmm_greeting *const greeting = &vsock->greeting;
+
+	if (getrandom(greeting->seed, sizeof(greeting->seed), 0) != sizeof(greeting->seed))
+		return fail_errno("seed the guest");
+	greeting->lost_ns = lost_ns;
+	vsock->greeting_due = true;
+	return 0;
 }

@@ -29,7 +29,7 @@ static const char *const parameters[] = {
 	"noreplace-smp",
 };
 
-static uint32_t write_command_line(const struct ram *ram, unsigned devices)
+static uint32_t write_command_line(const struct ram *ram, unsigned devices, const char *argument)
 {
 	char *const start = ram_at(ram, LAYOUT_COMMAND_LINE, RAM_PAGE_SIZE), *at = start;
 
@@ -38,7 +38,7 @@ static uint32_t write_command_line(const struct ram *ram, unsigned devices)
 	for (unsigned i = 0; i < devices; i++)
 		at += sprintf(at, "virtio_mmio.device=4K@%#x:%u ",
 		              LAYOUT_DEVICES + i * RAM_PAGE_SIZE, LAYOUT_FIRST_DEVICE_IRQ + i);
-	*--at = '\0';
+	at += sprintf(at, "-- %s", argument);
 	return (uint32_t)(at - start);
 }
 
@@ -75,7 +75,7 @@ static void write_boot_params(const struct ram *ram, const struct image *image, 
 		.ramdisk_image = (uint32_t)image->initramfs,
 		.ramdisk_size = (uint32_t)image->initramfs_size,
 		.cmd_line_ptr = LAYOUT_COMMAND_LINE,
-		.cmdline_size = write_command_line(ram, devices),
+		.cmdline_size = write_command_line(ram, devices, image->argument),
 		.kernel_alignment = RAM_HUGE_PAGE_SIZE,
 		.setup_data = LAYOUT_RANDOM_SEED,
 	};

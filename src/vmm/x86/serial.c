@@ -19,22 +19,22 @@ int serial_init(struct serial *serial)
 
 static bool is_divisor(const struct serial *serial, unsigned offset)
 {
-	return offset <= UART_DLM && (serial->written[UART_LCR] & UART_LCR_DLAB);
+	return offset <= UART_DLM && (serial->registers.written[UART_LCR] & UART_LCR_DLAB);
 }
 
 static bool is_interrupting(const struct serial *serial)
 {
-	return serial->emptied && (serial->written[UART_IER] & UART_IER_THRI);
+	return serial->registers.emptied && (serial->registers.written[UART_IER] & UART_IER_THRI);
 }
 
 static uint8_t identify_interrupt(struct serial *serial)
 {
 	const uint8_t fifos =
-		serial->written[UART_FCR] & UART_FCR_ENABLE_FIFO ? IIR_FIFOS_ENABLED : 0;
+		serial->registers.written[UART_FCR] & UART_FCR_ENABLE_FIFO ? IIR_FIFOS_ENABLED : 0;
 
 	if (!is_interrupting(serial))
 		return fifos | UART_IIR_NO_INT;
-	serial->emptied = false;
+	serial->registers.emptied = false;
 	return fifos | UART_IIR_THRI;
 }
 
@@ -44,7 +44,7 @@ static uint8_t read_register(struct serial *serial, unsigned offset)
 	case UART_RX:
 		return 0;
 	case UART_IER:
-		return serial->written[UART_IER] & IER_KNOWN_BITS;
+		return serial->registers.written[UART_IER] & IER_KNOWN_BITS;
 	case UART_IIR:
 		return identify_interrupt(serial);
 	case UART_LSR:
@@ -52,7 +52,7 @@ static uint8_t read_register(struct serial *serial, unsigned offset)
 	case UART_MSR:
 		return UART_MSR_DCD | UART_MSR_DSR | UART_MSR_CTS;
 	default:
-		return serial->written[offset];
+		return serial->registers.written[offset];
 	}
 }
 
@@ -61,7 +61,7 @@ uint8_t serial_read(struct serial *serial, unsigned offset)
 	uint8_t value;
 
 	pthread_mutex_lock(&serial->lock);
-	value = is_divisor(serial, offset) ? serial->divisor[offset]
+	value = is_divisor(serial, offset) ? serial->registers.divisor[offset]
 	                                   : read_register(serial, offset);
 	pthread_mutex_unlock(&serial->lock);
 	return value;
@@ -73,13 +73,13 @@ bool serial_write(struct serial *serial, unsigned offset, uint8_t value)
 
 	pthread_mutex_lock(&serial->lock);
 	if (is_divisor(serial, offset)) {
-		serial->divisor[offset] = value;
+		serial->registers.divisor[offset] = value;
 	} else {
 		const bool was_interrupting = is_interrupting(serial);
 
-		serial->written[offset] = value;
+		serial->registers.written[offset] = value;
 		transmitted = offset == UART_TX;
-		serial->emptied |= transmitted || offset == UART_IER;
+		serial->registers.emptied |= transmitted || offset == UART_IER;
 		if (!was_interrupting && is_interrupting(serial))
 			eventfd_write(serial->interrupt, 1);
 	}

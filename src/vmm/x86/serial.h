@@ -11,11 +11,15 @@ enum {
 	SERIAL_PORTS = 8
 };
 
+struct serial_registers {
+	uint8_t written[SERIAL_PORTS], divisor[2];
+	bool emptied; /* the transmitter has, since the guest last asked */
+};
+
 struct serial {
 	pthread_mutex_t lock;
 	int interrupt; /* an eventfd */
-	uint8_t written[SERIAL_PORTS], divisor[2];
-	bool emptied; /* the transmitter has, since the guest last asked */
+	struct serial_registers registers;
 };
 
 MUST_USE int serial_init(struct serial *serial);

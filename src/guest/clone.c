@@ -1,0 +1,87 @@
+#include "guest/clone.h"
+
+#include <linux/random.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/timex.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "container/delete.h"
+#include "guest/vsock.h"
+
+enum {
+	SECOND_NS = 1000 * 1000 * 1000,
+	SETTLING_US = 30 * 1000,
+};
+
+/*
+ * Makes a container of the init's own file, and never starts it. That fills the kernel's caches,
+ * and its cgroup stays, since the first device rules and limits make the kernel rewrite its text.
+ */
+int clone_warm_up(void)
+{
+	static char config[] = "{\"ociVersion\": \"1.0.0\", \"root\": {\"path\": \"/\"},"
+			       "\"process\": {\"args\": [\"/proc/self/exe\"], \"cwd\": \"/\"},"
+			       "\"mounts\": [{\"destination\": \"/proc\", \"type\": \"proc\"},"
+			       "{\"destination\": \"/dev\", \"type\": \"tmpfs\"}],"
+			       "\"linux\": {\"resources\": {\"devices\": [{\"allow\": false}]},"
+			       "\"namespaces\": [{\"type\": \"pid\"}, {\"type\": \"ipc\"}, "
+	                       "{\"type\": \"mount\"}]}}";
+	const struct create_options options = {
+		.process.stdio = { -1, -1, -1 },
+		.bundle = "/",
+		.config_text = { config, sizeof(config) - 1 },
+		.no_new_keyring = true,
+	};
+	autocontainer struct container container = CONTAINER_INIT;
+	struct process_handle process;
+
+	TRY(container_plan(&container, "/warm-up", "warm-up", &options));
+	TRY(container_create(&container, &options, &process));
+	TRY(delete_processes(&container));
+	/* What that has left for the kernel to do later is not saved for every clone to do. */
+	usleep(SETTLING_US);
+	return 0;
+}
+
+/*
+ * The kernel makes its boot id and its network secrets when they are first wanted, and nothing has
+ * wanted them yet. A reseed also discards the numbers that it had drawn ahead for address layouts.
+ */
+static int reseed(int device, const struct vmm_greeting *greeting)
+{
+	struct {
+		int bits, size;
+		uint8_t bytes[sizeof(greeting->seed)];
+	} entropy = { 8 * sizeof(entropy.bytes), sizeof(entropy.bytes) };
+
+	memcpy(entropy.bytes, greeting->seed, sizeof(entropy.bytes));
+	if (ioctl(device, RNDADDENTROPY, &entropy) < 0 || ioctl(device, RNDRESEEDCRNG) < 0)
+		return fail_errno("reseed the kernel");
+	return 0;
+}
+
+/* By a difference, so that it does not matter how long the greeting took to arrive. */
+static int catch_up(int64_t lost_ns)
+{
+	const int64_t fraction = (lost_ns % SECOND_NS + SECOND_NS) % SECOND_NS;
+	struct timex step = {
+		.modes = ADJ_SETOFFSET | ADJ_NANO,
+		.time = { (lost_ns - fraction) / SECOND_NS, fraction },
+	};
+
+	return lost_ns != 0 && adjtimex(&step) < 0 ? fail_errno("set the clock") : 0;
+}
+
+int clone_awake(void)
+{
+	autoclose int device = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
+	struct vmm_greeting greeting;
+
+	if (device < 0)
+		return fail_errno("open /dev/urandom");
+	TRY(vsock_announce(&greeting));
+	TRY(reseed(device, &greeting));
+	return catch_up(greeting.lost_ns);
+}

@@ -1,0 +1,191 @@
+#include "vm/pod.h"
+
+#include <inttypes.h>
+#include <libgen.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "vm/size.h"
+
+/* containerd's, and then those of CRI-O and podman. */
+static const char *const type_keys[] = { "io.kubernetes.cri.container-type",
+	                                 "io.kubernetes.cri-o.ContainerType", NULL };
+static const char *const sandbox_keys[] = { "io.kubernetes.cri.sandbox-id",
+	                                    "io.kubernetes.cri-o.SandboxID", NULL };
+
+static const char *annotation_of(const struct oci_config *config, const char *const *keys)
+{
+	for (; *keys; keys++)
+		FOREACH (annotation, config->annotations)
+			if (streq(annotation->key, *keys))
+				return annotation->value;
+	return "";
+}
+
+/* The types of namespace that the config joins, and that are the sandbox's. */
+static unsigned namespaces_shared_with(struct container *sandbox, const struct oci_linux *os)
+{
+	static const struct name files[] = {
+		{ "net", CLONE_NEWNET }, { "ipc", CLONE_NEWIPC },   { "uts", CLONE_NEWUTS },
+		{ "pid", CLONE_NEWPID }, { "user", CLONE_NEWUSER }, { NULL },
+	};
+	unsigned shared = 0;
+
+	FOREACH (each, os->namespaces) {
+		const char *file = name_of(files, each->type);
+		struct stat named, its;
+
+		if (each->path && file && stat(each->path, &named) == 0 &&
+		    fstatat(sandbox->proc,
+		            arena_printf(&sandbox->arena, "%d/ns/%s", sandbox->record.pid, file),
+		            &its, 0) == 0 &&
+		    named.st_dev == its.st_dev && named.st_ino == its.st_ino)
+			shared |= (unsigned)each->type;
+	}
+	return shared;
+}
+
+static int check_fits(const struct oci_linux *os, const struct record *sandbox, unsigned shared)
+{
+	const struct oci_resources *resources = &os->resources;
+	const struct oci_block_io *io = &resources->block_io;
+
+	if (oci_has_namespace(os, CLONE_NEWUSER) && !(shared & CLONE_NEWUSER))
+		return fail(ENOTSUP, "linux.namespaces: the containers of a microVM have one user "
+		                     "namespace, which is the sandbox's");
+	if (resources->memory.limit > 0 && (uint64_t)resources->memory.limit > sandbox->vm_memory)
+		return fail(ERANGE,
+		            "linux.resources.memory.limit: the pod's microVM has only %" PRIu64
+		            " bytes: give the pod itself a limit",
+		            sandbox->vm_memory);
+	if (is_set(resources->cpu.cpus) || is_set(resources->cpu.mems) ||
+	    io->read_bps.count + io->write_bps.count + io->read_iops.count + io->write_iops.count)
+		return fail(ENOTSUP, "linux.resources: one container of a microVM cannot have the "
+		                     "host's CPUs, memory nodes or disk limits to itself");
+	return 0;
+}
+
+static int find_sandbox(struct container *container, const char *id, struct pod *out)
+{
+	const char *root = dirname(arena_printf(&container->arena, "%s", container->directory));
+	const struct oci_linux *os = &container->config->os;
+	autocontainer struct container sandbox = CONTAINER_INIT;
+	const int opened = container_open(&sandbox, root, id);
+	unsigned shared;
+
+	if (opened == -ENOENT)
+		return fail(EINVAL,
+		            "the pod has no sandbox container %s to hold its microVM: give the pod "
+		            "one (CRI-O: drop_infra_ctr = false), with the same runtime",
+		            id);
+	TRY(opened);
+	if (!sandbox.record.vm_in_pod || container_status(&sandbox) != OCI_RUNNING)
+		return fail(EINVAL, "the pod's sandbox container %s is not a running microVM", id);
+	TRY(container_proc(&sandbox));
+	shared = namespaces_shared_with(&sandbox, os);
+	if (!(shared & CLONE_NEWNET))
+		return fail(EPERM,
+		            "linux.namespaces: the network namespace is not that of the pod's "
+		            "sandbox container %s",
+		            id);
+	TRY(check_fits(os, &sandbox.record, shared));
+	container->record.vm_cpus = sandbox.record.vm_cpus;
+	container->record.vm_memory = sandbox.record.vm_memory;
+	*out = (struct pod){ POD_MEMBER, id, shared };
+	return 0;
+}
+
+int pod_plan(struct container *container, struct pod *out)
+{
+	const struct oci_config *config = container->config;
+	const char *type = annotation_of(config, type_keys);
+	const char *id = annotation_of(config, sandbox_keys);
+
+	*out = (struct pod){ streq(type, "sandbox") ? POD_SANDBOX : POD_NONE };
+	/* One with a network of its own needs nothing of the pod, and gets its own machine. */
+	if (streq(type, "container") && *id && (config->os.joined_namespaces & CLONE_NEWNET))
+		return find_sandbox(container, id, out);
+	return 0;
+}
+
+/* The number in word `index` of a file in the pod's cgroup, or 0 if it is not a limit. */
+static uint64_t limit_in(struct arena *arena, struct hierarchy *hierarchy, const char *file,
+                         unsigned index)
+{
+	const char *text;
+	uint64_t limit;
+
+	if (!hierarchy ||
+	    hierarchy_read(arena, hierarchy, arena_printf(arena, "../%s", file), &text) < 0)
+		return 0;
+	for (; index > 0; index--)
+		text += strcspn(text, " ") + (strchr(text, ' ') != NULL);
+	text = arena_strndup(arena, text, strcspn(text, " \n"));
+	return parse_unsigned(text, VMM_MAX_MEMORY, &limit) < 0 ? 0 : limit;
+}
+
+static struct oci_resources cgroup_limits(struct arena *arena, const struct cgroup *cgroup)
+{
+	struct hierarchy *memory = cgroup_hierarchy_of(cgroup, "memory");
+	struct hierarchy *cpu = cgroup_hierarchy_of(cgroup, "cpu");
+	const bool v2 = cpu && hierarchy_is_v2(cpu);
+
+	return (struct oci_resources){
+		.memory.limit = (int64_t)limit_in(arena, memory,
+		                                  v2 ? "memory.max" : "memory.limit_in_bytes", 0),
+		.cpu.quota = (int64_t)limit_in(arena, cpu, v2 ? "cpu.max" : "cpu.cfs_quota_us", 0),
+		.cpu.period = limit_in(arena, cpu, v2 ? "cpu.max" : "cpu.cfs_period_us", v2),
+	};
+}
+
+/* The engine's sum over the containers that have a limit. It is only a hint, so it may be 0. */
+static uint64_t announced(struct arena *arena, const struct oci_config *config,
+                          const char *containerd_key, const char *crio_member)
+{
+	static const char *const crio_keys[] = { "io.kubernetes.cri-o.PodLinuxResources", NULL };
+	const char *text = annotation_of(config, (const char *const[]){ containerd_key, NULL });
+	char *all = arena_printf(arena, "%s", annotation_of(config, crio_keys));
+	const struct json *tree;
+	uint64_t value;
+
+	if (!*text && *all && json_parse(arena, (struct buffer){ all, strlen(all) }, &tree) == 0 &&
+	    (tree = json_get(tree, crio_member)) && tree->type == JSON_NUMBER)
+		text = tree->text;
+	return parse_unsigned(text, VMM_MAX_MEMORY / 2, &value) < 0 ? 0 : value;
+}
+
+/* The pod's cgroup has a limit only if every container has. Those with none share the default. */
+int pod_size_machine(struct container *container, const struct oci_config *config,
+                     struct machine *machine)
+{
+	struct arena *arena = &container->arena;
+	const struct oci_resources limits = cgroup_limits(arena, &container->record.cgroup);
+	const struct oci_cpu cpu = {
+		.quota = (int64_t)announced(arena, config, "io.kubernetes.cri.sandbox-cpu-quota",
+		                            "cpu_quota"),
+		.period = announced(arena, config, "io.kubernetes.cri.sandbox-cpu-period",
+		                    "cpu_period"),
+	};
+	uint64_t *usable = &container->record.vm_memory;
+
+	if (limits.cpu.quota > 0)
+		machine->cpus = size_cpus_for(&limits.cpu);
+	else if (size_cpus_for(&cpu) > machine->cpus)
+		machine->cpus = size_cpus_for(&cpu);
+	container->record.vm_cpus = machine->cpus;
+	if (limits.memory.limit == 0) {
+		*usable += announced(arena, config, "io.kubernetes.cri.sandbox-memory",
+		                     "memory_limit_in_bytes");
+		machine->memory = size_guest_for(*usable);
+		return 0;
+	}
+	*usable = (uint64_t)limits.memory.limit;
+	machine->memory = size_guest_within(*usable);
+	if (machine->memory < VMM_MIN_MEMORY)
+		return fail(ERANGE,
+		            "the pod's memory limit of %" PRIu64 " bytes leaves no room for a "
+		            "microVM: raise it, or give the RuntimeClass an overhead",
+		            *usable);
+	return 0;
+}

@@ -1,0 +1,31 @@
+/*
+ * The cache of templates: for each shape of machine, one that has booted and has served nobody.
+ * A template is used only if its label is exactly what this start would have written.
+ */
+#pragma once
+
+#include "vm/machine.h"
+
+#define TEMPLATES_OFF "off"
+
+struct vm_template {
+	const char *name;    /* of its file */
+	const char *summary; /* the first line of its label, or NULL if that is damaged */
+	uint64_t size;       /* the space that it takes */
+	time_t age_s;
+	bool expired;
+};
+typedef LIST(struct vm_template) template_list;
+
+/* The directory that `--templates` chooses, which may be NULL. NULL if they are off. */
+const char *templates_directory(struct arena *arena, const char *choice);
+
+/* Returns the machine's template, open for reading. The first caller makes it. */
+MUST_USE int template_open(struct arena *arena, const char *directory,
+                           const struct machine *machine);
+
+/* Oldest first. */
+MUST_USE int templates_list(struct arena *arena, const char *directory, template_list *out);
+
+/* Machines that were started from them go on running. */
+MUST_USE int templates_prune(struct arena *arena, const char *directory);
