@@ -83,5 +83,14 @@ static inline bool oci_has_namespace(const struct oci_linux *spec, unsigned type
 	return (spec->new_namespaces | spec->joined_namespaces) & type;
 }
 
+/* The config's entry for this type, or NULL. */
+static inline struct oci_namespace *oci_namespace_of(const struct oci_linux *spec, unsigned type)
+{
+	FOREACH (each, spec->namespaces)
+		if (each->type == type)
+			return each;
+	return NULL;
+}
+
 /* The type of namespace that holds a sysctl, or 0 for one of the whole host. */
 unsigned oci_sysctl_namespace(const char *path);

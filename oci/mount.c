@@ -201,3 +201,23 @@ static const struct field mount_fields[] = {
 	{ NULL },
 };
 const struct schema oci_mount_schema = OBJECT_OF(struct oci_mount, mount_fields, finish_mount);
+
+struct oci_mount oci_mount_locked_bind(const char *source, const char *destination)
+{
+	return (struct oci_mount){
+		.destination = destination,
+		.type = "bind",
+		.source = source,
+		.flags = OCI_MOUNT_BIND,
+		.attributes.set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV |
+		                  MOUNT_ATTR_NOEXEC,
+	};
+}
+
+void oci_mount_make_read_only(struct arena *arena, struct oci_mount *mount)
+{
+	*LIST_APPEND(arena, mount->options) = "ro";
+	mount->attributes.set |= MOUNT_ATTR_RDONLY;
+	mount->attributes.clear &= ~(uint64_t)MOUNT_ATTR_RDONLY;
+	mount->recursive_attributes.clear &= ~(uint64_t)MOUNT_ATTR_RDONLY;
+}

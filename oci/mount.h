@@ -39,5 +39,10 @@ const char *oci_mount_option_name(size_t index);
 /* The MOUNT_ATTR_* bit that an option such as "nosuid" sets, or 0. */
 uint64_t oci_mount_attribute(const char *name);
 
+/* For mounts that the runtime adds: read-only, nosuid, nodev and noexec. */
+struct oci_mount oci_mount_locked_bind(const char *source, const char *destination);
+
+void oci_mount_make_read_only(struct arena *arena, struct oci_mount *mount);
+
 /* Whether a mount may cover this clean path below /proc: lxcfs and the like replace a few. */
 bool oci_may_mount_in_proc(const char *path);

@@ -1,7 +1,6 @@
 #include "cli/create.h"
 
 #include "base/error.h"
-#include "vm/vm.h"
 
 /* systemd's socket activation. Returns how many descriptors it has passed to this process. */
 static int take_activation(struct arena *arena, string_list *env)
@@ -48,13 +47,23 @@ int plan_from_flags(const struct invocation *call, bool detached, struct contain
 	                               detached);
 }
 
+int load_chosen_policy(const struct invocation *call, struct policy *out)
+{
+	*out = (struct policy){ 0 };
+	if (call->policy && policy_load(call->arena, call->policy, out) < 0)
+		return fail_within(-EINVAL, "policy");
+	if (call->always_vm)
+		out->isolation = ISOLATION_VM;
+	return 0;
+}
+
 int create_planned(const struct invocation *call, struct container *container,
                    const struct create_options *options, struct process_handle *out)
 {
-	const int asked = vm_is_asked_for(container->config);
+	struct policy policy;
 
-	TRY(asked);
-	return (asked || call->always_vm ? vm_create : container_create)(container, options, out);
+	TRY(load_chosen_policy(call, &policy));
+	return enforce_create(container, &policy, options, out);
 }
 
 static int create(const struct invocation *call)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/handover.h"
+#include "policy/enforce.h"
 
 struct create_flags {
 	struct handover_flags handover;
@@ -25,10 +26,12 @@ struct create_flags {
 MUST_USE int plan_from_flags(const struct invocation *call, bool detached,
                              struct container *container, struct create_options *options);
 
-/* Each in a microVM, or not, as the program's name and the config have chosen. */
+/* The policy that the program's name and --policy have chosen; the zero one if none. */
+MUST_USE int load_chosen_policy(const struct invocation *call, struct policy *out);
+
+/* Creates it under that policy. */
 MUST_USE int create_planned(const struct invocation *call, struct container *container,
                             const struct create_options *options, struct process_handle *out);
-MUST_USE int start_created(struct container *container);
 
 /* Starts a container that the caller will not stay with, and passes on its readiness. */
 MUST_USE int start_detached(struct container *container);

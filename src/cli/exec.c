@@ -4,7 +4,7 @@
 #include "cli/flags.h"
 #include "cli/foreground.h"
 #include "cli/handover.h"
-#include "vm/vm.h"
+#include "policy/enforce.h"
 
 struct exec_flags {
 	struct handover_flags handover;
@@ -101,8 +101,7 @@ static int exec(const struct invocation *call)
 	TRY(handover_check_terminal(&options.process, process.terminal, flags->detach));
 	if (!flags->detach)
 		TRY(foreground_prepare(&foreground, &process, &options.process));
-	TRY((container_is_vm(&container) ? vm_exec : container_exec)(&container, &process, &options,
-	                                                             &handle));
+	TRY(enforce_exec(&container, &process, &options, &handle));
 	if (flags->detach)
 		return 0;
 	result = relay_begin(&foreground.relay, handle.terminal);

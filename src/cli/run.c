@@ -13,7 +13,7 @@ static int start_and_wait(struct container *container, struct foreground *foregr
 	TRY(relay_begin(&foreground->relay, init->terminal));
 	if (container->record.notify_socket)
 		TRY(foreground->notify = notify_listen(container));
-	TRY(start_created(container));
+	TRY(enforce_start(container));
 	return foreground_wait(foreground, container, init->pid);
 }
 

@@ -1,11 +1,5 @@
 #include "cli/create.h"
 #include "container/notify.h"
-#include "vm/vm.h"
-
-int start_created(struct container *container)
-{
-	return (container_is_vm(container) ? vm_start : container_start)(container);
-}
 
 int start_detached(struct container *container)
 {
@@ -13,7 +7,7 @@ int start_detached(struct container *container)
 
 	if (container->record.notify_socket)
 		TRY(notify = notify_listen(container));
-	TRY(start_created(container));
+	TRY(enforce_start(container));
 	return notify < 0 ? 0 : notify_await(container, notify);
 }
 

@@ -1,7 +1,6 @@
 #include "base/error.h"
 #include "cli/flags.h"
-#include "policy/policy.h"
-#include "vm/vm.h"
+#include "policy/enforce.h"
 
 struct update_flags {
 	const char *resources;
@@ -75,9 +74,8 @@ static int update(const struct invocation *call)
 	TRY(open_named(call, &container));
 	TRY(flags->resources ? from_file(call->arena, flags->resources, &resources)
 	                     : from_flags(flags, &resources));
-	return (container_is_vm(&container) ? vm_update : container_update)(
-		&container, &resources,
-		flags->l3_cache_schema || flags->mem_bw_schema ? &rdt : NULL);
+	return enforce_update(&container, &resources,
+	                      flags->l3_cache_schema || flags->mem_bw_schema ? &rdt : NULL);
 }
 
 #define UPDATE struct update_flags

@@ -117,6 +117,9 @@ MUST_USE int container_state(struct container *container, struct oci_state *out)
 MUST_USE int container_plan(struct container *container, const char *root, const char *id,
                             const struct create_options *options);
 
+/* A path of the config, which may be relative to the bundle. */
+const char *container_path_in_bundle(struct container *container, const char *path);
+
 /* Makes the planned container, up to the point of running its program; or leaves nothing. */
 MUST_USE int container_create(struct container *container, const struct create_options *options,
                               struct process_handle *out);

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/passwd.h"
 
-static const char *value_of(string_list env, const char *prefix)
+const char *environment_value(string_list env, const char *prefix)
 {
 	const char *value = NULL;
 
@@ -71,7 +71,7 @@ string_list environment_build(struct arena *arena, int root, const struct oci_pr
 
 	FOREACH (entry, process->env)
 		*LIST_APPEND(arena, env) = *entry;
-	if (!is_set(value_of(env, "HOME=")))
+	if (!is_set(environment_value(env, "HOME=")))
 		*LIST_APPEND(arena, env) =
 			arena_printf(arena, "HOME=%s", home_of(arena, root, process->user.uid));
 	keep_last_of_each(arena, &env);
@@ -95,7 +95,7 @@ static int check_executable(const char *path)
 int environment_find_program(struct arena *arena, string_list env, const char *name,
                              const char **out)
 {
-	const char *search = value_of(env, "PATH=");
+	const char *search = environment_value(env, "PATH=");
 	const char *directory;
 	char *rest;
 

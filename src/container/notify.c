@@ -1,7 +1,6 @@
 #include "container/notify.h"
 
 #include <poll.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -17,20 +16,10 @@ enum {
 
 int notify_plan(struct container *container, struct oci_config *config)
 {
-	enum {
-		LOCKED_DOWN =
-			MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC
-	};
 	const char *source;
 
 	TRY(record_absolute_path(container, NOTIFY_DIRECTORY, &source));
-	*LIST_APPEND(&container->arena, config->mounts) = (struct oci_mount){
-		.destination = INSIDE,
-		.type = "bind",
-		.source = source,
-		.flags = OCI_MOUNT_BIND,
-		.attributes = { .set = LOCKED_DOWN },
-	};
+	*LIST_APPEND(&container->arena, config->mounts) = oci_mount_locked_bind(source, INSIDE);
 	*LIST_APPEND(&container->arena, config->process->env) = "NOTIFY_SOCKET=" INSIDE SOCKET_NAME;
 	return 0;
 }

@@ -26,7 +26,7 @@ static int resolve_directory(struct arena *arena, const char *path, const char *
 	return 0;
 }
 
-static const char *in_bundle(struct container *container, const char *path)
+const char *container_path_in_bundle(struct container *container, const char *path)
 {
 	return path[0] == '/'
 	               ? path
@@ -43,11 +43,13 @@ static int read_bundle(struct container *container, const struct create_options 
 
 	if (resolve_directory(arena, options->bundle, &record->bundle) < 0)
 		return fail_within(-EINVAL, "bundle");
-	file = options->config_path ? options->config_path : in_bundle(container, "config.json");
+	file = options->config_path ? options->config_path
+	                            : container_path_in_bundle(container, "config.json");
 	if (!text.data)
 		TRY(file_read(arena, AT_FDCWD, file, JSON_MAX_SIZE, &text));
 	TRY(schema_parse(arena, &oci_config_schema, file, text, config));
-	if (resolve_directory(arena, in_bundle(container, config->root.path), &record->rootfs) < 0)
+	if (resolve_directory(arena, container_path_in_bundle(container, config->root.path),
+	                      &record->rootfs) < 0)
 		return fail_within(-EINVAL, "%s: root.path", file);
 	if (geteuid() != 0 && !oci_has_namespace(&config->os, CLONE_NEWUSER))
 		return fail(EPERM,

@@ -81,7 +81,7 @@ void ruleset_table(struct ruleset *rules, uint8_t family, const char *name)
 	rules->family = family;
 	rules->table = name;
 	mnl_attr_put_strz(add_object(rules, NFT_MSG_NEWTABLE, NLM_F_EXCL), NFTA_TABLE_NAME, name);
-	put_number(rules, NFTA_TABLE_FLAGS, NFT_TABLE_F_OWNER);
+	put_number(rules, NFTA_TABLE_FLAGS, rules->outlasts_socket ? 0 : NFT_TABLE_F_OWNER);
 }
 
 static void add_chain(struct ruleset *rules, const char *name, const char *type, uint32_t hook,

@@ -17,6 +17,7 @@
 struct ruleset {
 	struct arena arena;
 	LIST(void *) messages; /* each is a struct nlmsghdr */
+	bool outlasts_socket;  /* then its tables are ordinary ones */
 	uint8_t family;
 	const char *table, *chain;
 	struct nlattr *expressions; /* of the latest rule */

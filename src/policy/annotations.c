@@ -4,11 +4,12 @@
 #include "base/error.h"
 
 struct annotations {
-	const char *isolation, *allow, *timeout;
+	const char *isolation, *templates, *allow, *timeout;
 };
 
 static const struct field known[] = {
-	OPTIONAL("agentbox.isolation", struct annotations, isolation), /* which vm/ reads */
+	OPTIONAL("agentbox.isolation", struct annotations, isolation),
+	OPTIONAL("agentbox.templates", struct annotations, templates), /* vm/ reads these two */
 	OPTIONAL("agentbox.net.allow", struct annotations, allow),
 	OPTIONAL("agentbox.timeout", struct annotations, timeout),
 	{ NULL },

@@ -220,6 +220,7 @@ static const struct name isolations[] = {
 
 static const struct field policy_fields[] = {
 	OPTIONAL_AS("isolation", struct policy, isolation, NAME_IN(isolations)),
+	OPTIONAL_AS("templates", struct policy, templates, &schema_maybe_bool),
 	OPTIONAL_AS("network", struct policy, network, POINTER_TO(&network_schema)),
 	OPTIONAL_AS("secrets", struct policy, secrets, LIST_OF(&secret_schema)),
 	OPTIONAL_AS("limits", struct policy, limits, &limits_schema),

@@ -83,9 +83,10 @@ struct policy {
 	struct policy_limits { /* ceilings; 0 for none */
 		uint64_t memory, millicpus, pids;
 	} limits;
-	const char *seccomp; /* a shipped profile's name, or an absolute path */
-	uint64_t timeout_ms; /* from start; 0 for none */
-	const char *audit;   /* an absolute path */
+	const char *seccomp;             /* a shipped profile's name, or an absolute path */
+	uint64_t timeout_ms;             /* from start; 0 for none */
+	struct maybe_unsigned templates; /* set and 0: a microVM boots afresh */
+	const char *audit;               /* an absolute path */
 
 	/* These are in no file. */
 	bool narrowed;         /* by an annotation: a connection must also match `narrowed_to` */

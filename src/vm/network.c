@@ -58,23 +58,19 @@ static int has_interfaces(struct container *container)
 	return lines > LINES_OF_LOOPBACK_ALONE;
 }
 
-/* `*tap` stays negative if the guest needs none. */
-static int prepare_namespace(struct container *container, int *tap, struct buffer *script)
+/* `*tap` stays negative if the guest needs none. `mode` is the helper's argument, or NULL. */
+static int prepare_namespace(struct arena *arena, int netns, const char *mode, int *tap,
+                             struct buffer *script)
 {
-	struct arena *arena = &container->arena;
 	autoclose int file = memfd_create("network", MFD_CLOEXEC);
-	autoclose int netns =
-		openat(container->proc, arena_printf(arena, "%d/ns/net", container->record.pid),
-	               O_RDONLY | O_CLOEXEC);
 	autoclose int ours = -1, theirs = -1;
 	int ends[2];
 
-	if (file < 0 || netns < 0 ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+	if (file < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno("prepare agentbox-vmnet's descriptors");
 	ours = ends[0];
 	theirs = ends[1];
-	TRY(spawn_helper((const char *const[]){ "agentbox-vmnet", NULL },
+	TRY(spawn_helper((const char *const[]){ "agentbox-vmnet", mode, NULL },
 	                 (const int[]){ netns, theirs, file }, 3));
 	fd_close(&theirs);
 	TRY(socket_receive(ours, &(char){ 0 }, 1, tap));
@@ -82,17 +78,13 @@ static int prepare_namespace(struct container *container, int *tap, struct buffe
 	return fd_read_all(arena, file, JSON_MAX_SIZE, script);
 }
 
-int network_connect(struct container *container)
+static int connect_guest(struct container *container, int netns, const char *mode)
 {
 	struct guest_request request = { GUEST_NETWORK };
 	autoclose int tap = -1, control = -1, connection = -1;
 	struct guest_reply reply;
-	int result;
 
-	TRY(container_proc(container));
-	if ((result = has_interfaces(container)) <= 0)
-		return result;
-	TRY(prepare_namespace(container, &tap, &request.json));
+	TRY(prepare_namespace(&container->arena, netns, mode, &tap, &request.json));
 	if (request.json.size == 0)
 		return 0;
 	TRY(control = machine_open(container));
@@ -100,4 +92,27 @@ int network_connect(struct container *container)
 	TRY(connection = machine_connect(control, GUEST_PORT));
 	TRY(guest_request_send(connection, &request));
 	return guest_reply_receive(connection, ANSWER_TIMEOUT_MS, &reply);
+}
+
+int network_connect(struct container *container)
+{
+	autoclose int netns = -1;
+	int result;
+
+	if (container->record.inner_network != 0)
+		return 0;
+	TRY(container_proc(container));
+	if ((result = has_interfaces(container)) <= 0)
+		return result;
+	netns = openat(container->proc,
+	               arena_printf(&container->arena, "%d/ns/net", container->record.pid),
+	               O_RDONLY | O_CLOEXEC);
+	if (netns < 0)
+		return fail_errno("open the container's network namespace");
+	return connect_guest(container, netns, NULL);
+}
+
+int network_connect_to_gateway(struct container *container, int inner)
+{
+	return connect_guest(container, inner, "--gateway");
 }

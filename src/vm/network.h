@@ -16,5 +16,8 @@ MUST_USE int network_check(const struct oci_config *config);
 /* In the namespace. Returns the socket, and fails if another microVM has it. */
 MUST_USE int network_claim(void);
 
-/* For a created container. It does nothing if the namespace has only a loopback. */
+/* For a created container. It does nothing if the namespace has only a loopback, or a policy. */
 MUST_USE int network_connect(struct container *container);
+
+/* Under a network policy, the guest's one link ends in the `inner` namespace instead. */
+MUST_USE int network_connect_to_gateway(struct container *container, int inner);

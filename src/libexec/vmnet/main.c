@@ -1,15 +1,18 @@
 /*
- * agentbox-vmnet 3<NETNS 4<>SOCKET 5>SCRIPT
+ * agentbox-vmnet [--gateway] 3<NETNS 4<>SOCKET 5>SCRIPT
  *
  * Prepares a network namespace for a microVM, as vmnet.h describes. It sends the tap over SOCKET,
- * and writes the guest's part to SCRIPT. If no interface is up, it does neither.
+ * and writes the guest's part to SCRIPT. If no interface is up, it does neither. With
+ * --gateway, NETNS is the inner namespace of a network policy.
  */
 #include <linux/if_tun.h>
+#include <linux/nsfs.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 
 #include "base/procfs.h"
 #include "base/socket.h"
+#include "gateway/control.h"
 #include "libexec/finish.h"
 #include "libexec/vmnet/vmnet.h"
 #include "vm/network.h"
@@ -61,12 +64,24 @@ static int adjust_settings(const struct host_side *side)
 static int install_rules(const struct host_side *side, const struct link *tap)
 {
 	autonetlink struct netlink owner = { 0 };
-	autoclose int claim = socket_connect(AT_FDCWD, NETWORK_CLAIM, SOCK_DGRAM | SOCK_NONBLOCK);
+	autoclose int claim = -1;
 
-	TRY(claim);
 	TRY(netlink_open_protocol(&owner, NETLINK_NETFILTER));
 	TRY(rules_apply(side, tap, &owner));
+	if (side->is_inner)
+		return 0;
+	TRY(claim = socket_connect(AT_FDCWD, NETWORK_CLAIM, SOCK_DGRAM | SOCK_NONBLOCK));
 	return socket_send(claim, "", 1, mnl_socket_get_fd(owner.socket));
+}
+
+/* An ordinary user has power over it only from inside the user namespace that owns it. */
+static int enter_namespace(void)
+{
+	autoclose int owner = geteuid() == 0 ? -1 : ioctl(NETNS_FD, NS_GET_USERNS);
+
+	if ((owner >= 0 && setns(owner, CLONE_NEWUSER) < 0) || setns(NETNS_FD, CLONE_NEWNET) < 0)
+		return fail_errno("enter the network namespace");
+	return 0;
 }
 
 static int run(struct host_side *side, FILE *script)
@@ -76,15 +91,18 @@ static int run(struct host_side *side, FILE *script)
 	struct link link;
 
 	if (!script)
-		return fail(EINVAL, "usage: agentbox-vmnet 3<NETNS 4<>SOCKET 5>SCRIPT");
-	if (setns(NETNS_FD, CLONE_NEWNET) < 0)
-		return fail_errno("enter the network namespace");
+		return fail(EINVAL, "usage: agentbox-vmnet [--gateway] 3<NETNS 4<>SOCKET 5>SCRIPT");
+	TRY(enter_namespace());
 	TRY(side->proc = procfs_open());
 	TRY(netlink_open(&netlink));
-	TRY(survey_host_side(&netlink, side));
+	TRY(side->is_inner ? survey_inner(side) : survey_host_side(&netlink, side));
 	if (!side->carrier)
 		return 0;
 	TRY(tap = make_tap(&netlink, side, &link));
+	if (side->is_inner)
+		TRY(address_add(&netlink, link.index,
+		                &(struct address){ side->carrier->routes.items->gateway,
+		                                   .prefix_length = GUEST_PREFIX_LENGTH }));
 	TRY(install_rules(side, &link));
 	TRY(adjust_settings(side));
 	TRY(link_set_up(&netlink, LOOPBACK_INDEX));
@@ -93,9 +111,9 @@ static int run(struct host_side *side, FILE *script)
 	                           : socket_send(SOCKET_FD, "", 1, tap);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	struct host_side side = { 0 };
+	struct host_side side = { .is_inner = argc > 1 && streq(argv[1], "--gateway") };
 	const int result = run(&side, fdopen(SCRIPT_FD, "w"));
 
 	arena_free(&side.arena);

@@ -188,24 +188,47 @@ static void lead_to_resolver(struct ruleset *rules, uint8_t transport, uint16_t 
 	rule_translate(rules, NFT_NAT_DNAT, RESOLVER, port);
 }
 
+static void twin_interfaces(struct ruleset *rules, const struct host_side *side,
+                            const struct link *tap)
+{
+	ruleset_table(rules, NFPROTO_NETDEV, TABLE);
+	FOREACH (interface, side->interfaces)
+		from_network(rules, side, &interface->link, tap);
+	from_guest(rules, side, tap);
+	from_host_side(rules, tap);
+
+	ruleset_table(rules, NFPROTO_INET, TABLE);
+	alias_host_side_clients(rules);
+	if (side->resolver_udp) {
+		ruleset_nat_chain(rules, NF_INET_PRE_ROUTING);
+		lead_to_resolver(rules, IPPROTO_UDP, side->resolver_udp);
+		lead_to_resolver(rules, IPPROTO_TCP, side->resolver_tcp);
+	}
+}
+
+static void join_loopbacks(struct ruleset *rules, const struct link *tap)
+{
+	ruleset_table(rules, NFPROTO_NETDEV, TABLE);
+	ruleset_ingress_chain(rules, tap->name);
+	send_on(rules, TO, LOOPBACK_ALIAS, LOOPBACK_INDEX);
+	ruleset_ingress_chain(rules, "lo");
+	send_on(rules, FROM, LOOPBACK_ALIAS, tap->index);
+
+	ruleset_table(rules, NFPROTO_INET, TABLE);
+	ruleset_nat_chain(rules, NF_INET_POST_ROUTING);
+	rule_for(rules, TO, LOOPBACK_NETWORK);
+	give_alias(rules, LOOPBACK_ALIAS);
+}
+
 int rules_apply(const struct host_side *side, const struct link *tap, struct netlink *owner)
 {
-	struct ruleset rules = { 0 };
+	struct ruleset rules = { .outlasts_socket = side->is_inner };
 	int result;
 
-	ruleset_table(&rules, NFPROTO_NETDEV, TABLE);
-	FOREACH (interface, side->interfaces)
-		from_network(&rules, side, &interface->link, tap);
-	from_guest(&rules, side, tap);
-	from_host_side(&rules, tap);
-
-	ruleset_table(&rules, NFPROTO_INET, TABLE);
-	alias_host_side_clients(&rules);
-	if (side->resolver_udp) {
-		ruleset_nat_chain(&rules, NF_INET_PRE_ROUTING);
-		lead_to_resolver(&rules, IPPROTO_UDP, side->resolver_udp);
-		lead_to_resolver(&rules, IPPROTO_TCP, side->resolver_tcp);
-	}
+	if (side->is_inner)
+		join_loopbacks(&rules, tap);
+	else
+		twin_interfaces(&rules, side, tap);
 	result = ruleset_apply(&rules, owner);
 	return result < 0 ? fail_within(result, "add nftables rules (with the kernel's nf_tables, "
 	                                        "nft_fwd_netdev, nft_dup_netdev, nft_chain_nat "

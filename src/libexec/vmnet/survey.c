@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/procfs.h"
 #include "base/text.h"
+#include "gateway/control.h"
 
 static int read_ipv6_setting(struct host_side *side, const char *link, const char *name,
                              struct buffer *out)
@@ -79,4 +80,24 @@ int survey_host_side(struct netlink *netlink, struct host_side *side)
 	TRY(find_resolver(side, "self/net/udp", &side->resolver_udp));
 	/* Listing TCP sockets walks a table that the whole host shares. */
 	return side->resolver_udp ? find_resolver(side, "self/net/tcp", &side->resolver_tcp) : 0;
+}
+
+int survey_inner(struct host_side *side)
+{
+	struct interface *interface = LIST_APPEND(&side->arena, side->interfaces);
+	struct address own = { .prefix_length = GUEST_PREFIX_LENGTH };
+	struct ip gateway;
+
+	TRY(ip_parse(GUEST_ADDRESS, &own.local));
+	TRY(ip_parse(GATEWAY_ADDRESS, &gateway));
+	*interface = (struct interface){
+		.link = { .name = "eth0", .mtu = ETH_DATA_LEN, .mac = { { 0x02, [5] = 0x02 } } },
+	};
+	*LIST_APPEND(&side->arena, interface->addresses) = own;
+	*LIST_APPEND(&side->arena, interface->neighbours) =
+		(struct neighbour){ gateway, interface->link.mac };
+	*LIST_APPEND(&side->arena, interface->routes) =
+		(struct route){ .family = AF_INET, .protocol = RTPROT_STATIC, .gateway = gateway };
+	side->carrier = interface;
+	return 0;
 }

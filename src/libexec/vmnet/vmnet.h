@@ -13,6 +13,9 @@
  *
  * That resolver asks other name servers from the host side. It gets the ports from
  * FIRST_RESOLVER_PORT up, and answers to those stay on the host side.
+ *
+ * Under a network policy the host side is the inner namespace, which has no interface to twin. The
+ * guest gets an address of its own and a route to the gateway, and only the first row applies.
  */
 #pragma once
 
@@ -53,6 +56,7 @@ struct interface {
 struct host_side {
 	struct arena arena;
 	int proc;
+	bool is_inner;                     /* under a network policy */
 	LIST(struct interface) interfaces; /* those that are up, but for the loopback */
 	/* That with the largest MTU. Its twin is the guest's device, which carries the others. */
 	const struct interface *carrier;
@@ -61,7 +65,10 @@ struct host_side {
 
 MUST_USE int survey_host_side(struct netlink *netlink, struct host_side *side);
 
-/* The rules last as long as `owner`, a NETLINK_NETFILTER socket. */
+/* In place of a survey: the interface that a guest has behind a gateway. */
+MUST_USE int survey_inner(struct host_side *side);
+
+/* The rules last as long as `owner`, a NETLINK_NETFILTER socket, or as an inner namespace. */
 MUST_USE int rules_apply(const struct host_side *side, const struct link *tap,
                          struct netlink *owner);
 

@@ -1,0 +1,26 @@
+/*
+ * The CAs that a sandbox trusts: a bundle in the container's directory, mounted at TRUST_INSIDE and
+ * named in the variables that clients read. The image's own files stay as they are.
+ */
+#pragma once
+
+#include "container/container.h"
+#include "policy/policy.h"
+
+#define TRUST_FILE "ca.pem"
+/* /dev is the one directory that is writable in every container, and part of no image. */
+#define TRUST_INSIDE "/dev/agentbox/" TRUST_FILE
+
+bool trust_is_needed(const struct policy *policy);
+
+/* The roots that the image trusts, or else the host's, and then the policy's extra CAs. */
+MUST_USE int trust_collect(struct container *container, const struct policy *policy,
+                           string_list *out);
+
+/* Reads one of a policy's extra CAs. */
+MUST_USE int trust_read_extra(struct arena *arena, const char *path, const char **out);
+
+/* Writes the bundle. Returns a descriptor at the place for the gateway's own CA. */
+MUST_USE int trust_write(const struct container *container, string_list certificates);
+
+void trust_set_variables(struct arena *arena, struct oci_process *process);
