@@ -4,6 +4,7 @@
 #include "cgroup/oom.h"
 #include "cgroup/stats.h"
 #include "cli/verb.h"
+#include "policy/policy.h"
 
 struct events_flags {
 	const char *interval;
@@ -14,43 +15,13 @@ enum {
 	NS_PER_S = 1000 * 1000 * 1000
 };
 
-/* Takes one term of a duration, such as "1.5s". Returns nanoseconds, or -1. */
-static double take_term(const char **text)
-{
-	/* Go takes both the micro sign and the Greek letter. */
-	static const struct {
-		char name[4];
-		double ns;
-	} units[] = {
-		{ "ns", 1 },   { "us", 1e3 }, { "\u00b5s", 1e3 }, { "\u03bcs", 1e3 },
-		{ "ms", 1e6 }, { "s", 1e9 },  { "m", 60e9 },      { "h", 3600e9 },
-	};
-	const char *start = *text;
-	char *end;
-	const double count = strtod(start, &end);
-
-	if (end == start || end != start + strspn(start, "0123456789."))
-		return -1;
-	FOREACH_IN_TABLE (unit, units)
-		if ((*text = text_after(end, unit->name)))
-			return count * unit->ns;
-	return -1;
-}
-
-/* A duration as Go writes it: "300ms", "1h30m". */
 static int parse_interval(const char *text, struct timespec *out)
 {
-	const char *rest = streq(text, "0") ? "0s" : text + (*text == '+' || *text == '-');
-	double ns = 0;
+	const double ns =
+		streq(text, "0") ? 0 : duration_in_ns(text + (*text == '+' || *text == '-'));
 
-	do {
-		const double term = take_term(&rest);
-
-		ns += term;
-		if (term < 0 || ns >= 0x1p63)
-			return fail(EINVAL, "--interval: \"%s\" is not a duration such as 5s",
-			            text);
-	} while (*rest);
+	if (ns < 0)
+		return fail(EINVAL, "--interval: \"%s\" is not a duration such as 5s", text);
 	if (*text == '-' || ns < 1)
 		return fail(EINVAL, "--interval: must be greater than 0");
 	*out = (struct timespec){ (int64_t)ns / NS_PER_S, (int64_t)ns % NS_PER_S };

@@ -52,12 +52,9 @@ static struct address read_address(const struct nlmsghdr *reply)
 int address_dump(struct netlink *netlink, unsigned link, struct arena *arena, address_list *out)
 {
 	autoarena struct arena scratch = { 0 };
-	const struct ifaddrmsg all = { 0 };
-	union request request;
 	reply_list replies;
 
-	request_start(&request, RTM_GETADDR, NLM_F_DUMP, &all, sizeof(all));
-	TRY(netlink_query(netlink, &request.header, &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETADDR, sizeof(struct ifaddrmsg), &scratch, &replies));
 	*out = (address_list){ 0 };
 	FOREACH (reply, replies) {
 		const struct ifaddrmsg *body = mnl_nlmsg_get_payload(*reply);

@@ -6,12 +6,9 @@
 int neighbour_dump(struct netlink *netlink, unsigned link, struct arena *arena, neighbour_list *out)
 {
 	autoarena struct arena scratch = { 0 };
-	const struct ndmsg all = { 0 };
-	union request request;
 	reply_list replies;
 
-	request_start(&request, RTM_GETNEIGH, NLM_F_DUMP, &all, sizeof(all));
-	TRY(netlink_query(netlink, &request.header, &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETNEIGH, sizeof(struct ndmsg), &scratch, &replies));
 	*out = (neighbour_list){ 0 };
 	FOREACH (reply, replies) {
 		const struct ndmsg *body = mnl_nlmsg_get_payload(*reply);

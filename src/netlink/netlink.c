@@ -139,6 +139,16 @@ int netlink_query(struct netlink *netlink, struct nlmsghdr *request, struct aren
 	return result;
 }
 
+int netlink_dump(struct netlink *netlink, uint16_t type, size_t body_size, struct arena *arena,
+                 reply_list *out)
+{
+	union request request;
+	const void *all = arena_alloc(arena, 1, body_size);
+
+	return netlink_query(netlink, request_start(&request, type, NLM_F_DUMP, all, body_size),
+	                     arena, out);
+}
+
 int netlink_command(struct netlink *netlink, struct nlmsghdr *request)
 {
 	autoarena struct arena arena = { 0 };

@@ -50,6 +50,10 @@ typedef LIST(const void *) reply_list;
 MUST_USE int netlink_query(struct netlink *netlink, struct nlmsghdr *request, struct arena *arena,
                            reply_list *out);
 
+/* The same for everything of one type. `body_size` is that of the request's fixed part. */
+MUST_USE int netlink_dump(struct netlink *netlink, uint16_t type, size_t body_size,
+                          struct arena *arena, reply_list *out);
+
 /* Sends a request and waits for its acknowledgement. */
 MUST_USE int netlink_command(struct netlink *netlink, struct nlmsghdr *request);
 

@@ -37,12 +37,9 @@ static struct route read_route(const struct nlmsghdr *reply)
 int route_dump(struct netlink *netlink, unsigned link, struct arena *arena, route_list *out)
 {
 	autoarena struct arena scratch = { 0 };
-	const struct rtmsg all = { 0 };
-	union request request;
 	reply_list replies;
 
-	request_start(&request, RTM_GETROUTE, NLM_F_DUMP, &all, sizeof(all));
-	TRY(netlink_query(netlink, &request.header, &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETROUTE, sizeof(struct rtmsg), &scratch, &replies));
 	*out = (route_list){ 0 };
 	/* The kernel refuses a gateway that no direct route reaches yet. */
 	for (int indirect = 0; indirect <= 1; indirect++)

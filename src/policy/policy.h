@@ -115,5 +115,8 @@ MUST_USE int parse_size(const char *text, uint64_t *bytes);     /* 512m, 1g */
 MUST_USE int parse_duration(const char *text, uint64_t *ms);    /* 90s, 10m, 1h30m */
 MUST_USE int parse_cpus(const char *text, uint64_t *millicpus); /* 2, 0.5 */
 
+/* A duration as Go writes it; negative if it is none. */
+double duration_in_ns(const char *text);
+
 /* Whether the gateway will end TLS for some host, and so needs a CA that the sandbox trusts. */
 bool policy_ends_tls(const struct policy *policy);

@@ -6,11 +6,11 @@
 #include "base/error.h"
 
 #define DIGITS "0123456789"
-#define DAY_MS (INT64_C(24) * 60 * 60 * 1000)
-#define MAX_DURATION_MS (366 * DAY_MS)
+#define NS_PER_MS INT64_C(1000000)
 
 enum {
-	MAX_CPUS = 1 << 16
+	MAX_HOURS = 10000,
+	MAX_CPUS = 1 << 16,
 };
 
 /* Digits with an optional fraction. Returns a negative number for anything else. */
@@ -42,30 +42,45 @@ int parse_size(const char *text, uint64_t *bytes)
 	return 0;
 }
 
-int parse_duration(const char *text, uint64_t *ms)
+double duration_in_ns(const char *text)
 {
+	/* Go takes both the micro sign and the Greek letter. */
 	static const struct name units[] = {
-		{ "ms", 1 },      { "s", 1000 },   { "m", 60000 },
-		{ "h", 3600000 }, { "d", DAY_MS }, { NULL },
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "\u00b5s", 1000 },
+		{ "\u03bcs", 1000 },
+		{ "ms", NS_PER_MS },
+		{ "s", NS_PER_MS * 1000 },
+		{ "m", NS_PER_MS * 1000 * 60 },
+		{ "h", NS_PER_MS * 1000 * 3600 },
+		{ NULL },
 	};
-	const char *at = text;
 	double total = 0;
 
 	do {
 		char *rest;
-		const double number = read_decimal(at, &rest);
+		const double number = read_decimal(text, &rest);
 		const struct name *unit = units;
 
-		while (unit->name && !(at = text_after(rest, unit->name)))
+		while (unit->name && !(text = text_after(rest, unit->name)))
 			unit++;
-		if (number < 0 || !at)
-			return fail(EINVAL, "\"%.64s\" is not a duration such as 90s, 10m or 1h30m",
-			            text);
+		if (number < 0 || !text)
+			return -1;
 		total += number * (double)unit->value;
-	} while (*at);
-	if (total < 1 || total > (double)MAX_DURATION_MS)
-		return fail(EINVAL, "\"%.64s\" is not between 1ms and 366d", text);
-	*ms = (uint64_t)total;
+	} while (*text);
+	return total < 0x1p63 ? total : -1;
+}
+
+int parse_duration(const char *text, uint64_t *ms)
+{
+	const double ns = duration_in_ns(text);
+
+	if (ns < 0)
+		return fail(EINVAL, "\"%.64s\" is not a duration such as 90s, 10m or 1h30m", text);
+	if (ns < (double)NS_PER_MS || ns > MAX_HOURS * 3600e9)
+		return fail(EINVAL, "\"%.64s\" is not between 1ms and %dh", text, MAX_HOURS);
+	*ms = (uint64_t)(ns / (double)NS_PER_MS);
 	return 0;
 }
 
