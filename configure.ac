@@ -19,6 +19,11 @@ PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5.0])
 PKG_CHECK_MODULES([CAP], [libcap])
 PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+PKG_CHECK_MODULES([EVENT], [libevent_core >= 2.1])
+PKG_CHECK_MODULES([CARES], [libcares >= 1.16])
+PKG_CHECK_MODULES([OPENSSL], [libssl >= 3.0 libcrypto >= 3.0])
+AC_CHECK_LIB([http_parser], [http_status_str], [:],
+	[AC_MSG_ERROR([http-parser 2.9 or later is needed])])
 AC_CHECK_DECL([mount_setattr], [], [AC_MSG_ERROR([glibc 2.36 or later is needed])],
 	[#include <sys/mount.h>])
 

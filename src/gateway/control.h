@@ -54,9 +54,10 @@ enum monitor_fd {
 	MONITOR_FD_LISTENER,    /* SOCK_SEQPACKET, listening at MONITOR_SOCKET */
 	MONITOR_FD_POLICY, /* a file or memfd with policy_encode()'s text; read from offset 0 */
 	/*
-	 * If policy_ends_tls(): the bundle that the sandbox trusts, opened with O_APPEND. The
-	 * runtime writes the roots and the extra CAs. The sandbox's own CA follows before the reply
-	 * to MONITOR_START. Other policies wait for no key, nor for the gateway.
+	 * If policy_ends_tls(): the bundle that the sandbox trusts, open for writing. The
+	 * runtime writes the roots and the extra CAs. The sandbox's own CA is written at that
+	 * offset before the reply to MONITOR_START. Other policies wait for no key, nor for the
+	 * gateway.
 	 */
 	MONITOR_FD_TRUST,
 	/*

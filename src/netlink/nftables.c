@@ -113,9 +113,10 @@ void ruleset_nat_chain(struct ruleset *rules, uint32_t hook)
 	          NULL);
 }
 
-void ruleset_arrival_chain(struct ruleset *rules)
+void ruleset_filter_chain(struct ruleset *rules, uint32_t hook)
 {
-	add_chain(rules, "arrival", "filter", NF_INET_PRE_ROUTING, NULL);
+	add_chain(rules, hook == NF_INET_PRE_ROUTING ? "arrival" : "departure", "filter", hook,
+	          NULL);
 }
 
 void ruleset_rule(struct ruleset *rules)

@@ -34,8 +34,8 @@ void ruleset_ingress_chain(struct ruleset *rules, const char *device);
 /* In an NFPROTO_INET table: sees each flow's first packet at NF_INET_PRE_ or _POST_ROUTING. */
 void ruleset_nat_chain(struct ruleset *rules, uint32_t hook);
 
-/* In an NFPROTO_INET table: sees every packet at NF_INET_PRE_ROUTING, looped-back ones too. */
-void ruleset_arrival_chain(struct ruleset *rules);
+/* In an NFPROTO_INET table: sees every packet at NF_INET_PRE_ROUTING or NF_INET_LOCAL_OUT. */
+void ruleset_filter_chain(struct ruleset *rules, uint32_t hook);
 
 void ruleset_rule(struct ruleset *rules);
 

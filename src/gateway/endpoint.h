@@ -1,0 +1,44 @@
+/* Addresses as a policy holds them, with IPv4 inside IPv6, and the sockets that go with them. */
+#pragma once
+
+#include <arpa/inet.h>
+#include <stdbool.h>
+
+#include "base/memory.h"
+
+struct endpoint {
+	struct in6_addr address;
+	uint16_t port;
+};
+
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+struct in6_addr address_from_v4(struct in_addr address);
+bool address_is_loopback(const struct in6_addr *address);
+
+/* IPv4 is written as IPv4. */
+struct address_text {
+	char text[INET6_ADDRSTRLEN];
+};
+struct address_text address_format(const struct in6_addr *address);
+
+/* `address` is of either IP family. */
+struct endpoint endpoint_from(const struct sockaddr *address);
+MUST_USE int endpoint_parse(const char *address, uint16_t port, struct endpoint *out);
+MUST_USE int endpoint_of_socket(int socket, struct endpoint *out);
+
+/* Each returns a TCP socket that does not block. */
+MUST_USE int endpoint_listen(const struct endpoint *endpoint);
+MUST_USE int endpoint_connect(const struct endpoint *endpoint);
+
+MUST_USE int socket_enable(int socket, int level, int option);
+
+typedef LIST(struct in6_addr) in6_list;
+
+/* Adds those of the caller's network namespace. */
+MUST_USE int addresses_collect(struct arena *arena, in6_list *out);
+bool addresses_contain(in6_list list, const struct in6_addr *address);

@@ -1,0 +1,6 @@
+/* Leaves the gateway no files, no user of consequence, and no capability but to kill init. */
+#pragma once
+
+#include "base/macro.h"
+
+MUST_USE int jail_enter(void);

@@ -1,0 +1,35 @@
+/* The monitor's two phases. control.h says what it is for. */
+#pragma once
+
+#include "cgroup/oom.h"
+#include "container/container.h"
+#include "gateway/monitor/network.h"
+
+struct monitor {
+	struct arena arena;
+	const char *root, *id;
+	struct policy policy;
+	struct container container;
+	struct network network;
+	struct standby standby;
+	struct oom_watch oom;
+	int audit, timer;
+	bool timed_out;
+};
+
+static inline bool has_gateway(const struct monitor *monitor)
+{
+	return monitor->network.inner >= 0;
+}
+
+/* Follows the runtime through create and start. On success the workload is about to run. */
+MUST_USE int monitor_start(struct monitor *monitor);
+
+/* Starts the clock. */
+MUST_USE int monitor_arm(struct monitor *monitor);
+
+/* Returns once the container has ended. A failure has ended it. */
+MUST_USE int monitor_watch(struct monitor *monitor);
+
+/* Deals with one message from the gateway. */
+MUST_USE int monitor_serve_gateway(struct monitor *monitor);

@@ -1,0 +1,23 @@
+/*
+ * The monitor's one child. It kills the container if the monitor dies, and turns into the gateway
+ * when the first packet arrives, so a sandbox that uses no network never loads those libraries.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "gateway/link.h"
+
+struct standby {
+	pid_t pid;
+	int link;
+};
+
+/* The child stays in the caller's present namespaces. */
+MUST_USE int standby_start(struct standby *standby, const char *id);
+
+/* Gives it one of the gateway's descriptors, unless `fd` is negative. */
+MUST_USE int standby_give(const struct standby *standby, unsigned slot, int fd);
+
+/* It has them all, and becomes the gateway `now`, or else on demand. */
+MUST_USE int standby_release(const struct standby *standby, bool now);

@@ -1,0 +1,19 @@
+/* The two TLS sessions of a connection that is inspected. The caller frees `*out`, even on failure.
+ */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "gateway/connection.h"
+
+/* Before the jail closes, and only if the policy ends TLS. It takes over `bundle`. */
+MUST_USE int tls_init(int bundle);
+
+MUST_USE int tls_as_server(const struct connection *connection, SSL **out);
+
+/* Its handshake succeeds only if the host's roots or the policy's extra CAs vouch for the target.
+ */
+MUST_USE int tls_as_client(const struct connection *connection, SSL **out);
+
+/* Fails with OpenSSL's reason. */
+int tls_fail(const char *action);
