@@ -1,0 +1,216 @@
+#!/usr/bin/env bats
+# How a container comes to be behind the gateway, and stays there. gateway*.bats have the traffic.
+# shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+# bats file_tags=unlike-runc
+
+load helpers
+load network
+load policy
+
+setup() {
+	setup_bundle
+	setup_policy
+	setup_world
+	policy '{network: {allow: ["a.example"]}, audit: $audit}'
+}
+
+# For a second container. join_first [PATH]: by default, the first one's namespace in /proc.
+join_first() {
+	local path=${1:-/proc/$(container_pid)/ns/net}
+	new_bundle "second$((++JOINED))"
+	join_network "$path"
+}
+
+with_secret() {
+	echo the-real-value >"$WORK/key"
+	policy '{network: {allow: ["a.example"]}, secrets: [{env: "KEY", file: ($work + "/key"), hosts: ["api.example"]}]}'
+}
+
+# make_ca NAME: writes $WORK/NAME.pem
+make_ca() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj "/CN=$1" \
+		-keyout "$WORK/$1.key" -out "$WORK/$1.pem" 2>/dev/null
+}
+
+# bats test_tags=vm
+@test "only what is allowed is reached, by the first process and by exec" {
+	set_script "$TRY_HOSTS; exec sleep 1000"
+	start_container
+	wait_for file_has "$OUT" $'hello\nrefused\nrefused'
+	run inside "$TRY_HOSTS"
+	assert_prints hello refused refused
+	delete_with_monitor
+	run runtime audit --denied
+	assert_contains "$output" "lookup deny b.example: no rule allows it"
+	assert_contains "$output" "connect deny 198.51.100.7:80"
+	refute_contains "$output" " allow "
+}
+
+@test "the annotation works alone, narrows a policy, and never widens one" {
+	policy '{}'
+	run_script "$TRY_HOSTS"
+	assert_prints hello hello hello
+	annotate agentbox.net.allow b.example,198.51.100.7
+	run_script "$TRY_HOSTS"
+	assert_prints refused hello hello
+	policy '{network: {allow: ["*.example"]}}'
+	run_script "$TRY_HOSTS"
+	assert_prints refused hello refused
+}
+
+@test "in the host's network namespace it holds too, and changes nothing there" {
+	configure 'without_namespace("network")'
+	start_container
+	run inside "$TRY_HOSTS"
+	assert_prints hello refused refused
+	assert_equal "$(in_netns host nft list tables)" ""
+}
+
+@test "a link that an engine adds between create and start does not reach the workload" {
+	configure 'namespace("network") | grant(["NET_RAW", "NET_ADMIN"])'
+	policy '{network: {allow: ["198.51.100.7"]}}'
+	create_container
+	run inside true
+	assert_failure "until it has started"
+	in_netns world ip link add late up type veth peer eth0 netns "$(container_pid)"
+	in_netns world ip address add 10.9.0.1/24 dev late
+	printf '%s\n' "address add 10.9.0.2/24 dev eth0" "link set eth0 up" "route add default via 10.9.0.1" |
+		nsenter --net --target "$(container_pid)" ip -batch -
+	detached start "$ID"
+	assert_json "$(container_ip link)" 'map(.ifname) == ["lo"]'
+	run inside 'wget -qO- http://198.51.100.7/; wget -qO- http://10.9.0.1/ 2>/dev/null || echo refused
+		grep -E "Cap(Prm|Eff)" /proc/1/status'
+	assert_prints hello refused $'CapPrm:\t0000000000003000' $'CapEff:\t0000000000003000'
+}
+
+@test "root with NET_ADMIN can only cut itself off" {
+	run_script "ip route flush table main; ip link add out type veth peer name in
+		ip address add 203.0.113.3/24 dev out; ip link set out up; ip route add default dev out
+		ip route add unreachable 198.51.100.7; ip -o link | cut -d' ' -f2 | sort; $TRY_HOSTS" \
+		'grant(["NET_RAW", "NET_ADMIN"])'
+	assert_success
+	refute_contains "$output" eth0
+	assert_contains "$output" $'refused\nrefused'
+	has_links box eth0 lo
+}
+
+@test "the engine's addresses and loopback lead in, and its sysctls apply inside" {
+	mkdir "$ROOTFS/www"
+	echo inside >"$ROOTFS/www/index.html"
+	set_script 'exec httpd -f -h /www' \
+		'user(1000; 1000) | .linux.sysctl["net.ipv4.ip_unprivileged_port_start"] = "0"'
+	start_container
+	wait_for in_netns world busybox wget -qO "$WORK/page" http://203.0.113.2/
+	assert_equal "$(<"$WORK/page")" inside
+	assert_equal "$(in_netns box busybox wget -qO- http://127.0.0.1/)" inside
+}
+
+@test "a container that joins inherits the policy, by either name of the network" {
+	local first=$ID pid
+	with_secret
+	set_script 'httpd -h /etc; exec sleep 1000' 'grant(["NET_BIND_SERVICE"])'
+	start_container
+	pid=$(container_pid)
+	wait_for inside 'wget -qO /dev/null http://127.0.0.1/resolv.conf'
+	for path in "/proc/$pid/ns/net" "$WORK/box.netns"; do
+		join_first "$path"
+		run_script "wget -qO /dev/null http://127.0.0.1/resolv.conf; echo \$KEY; $TRY_HOSTS"
+		assert_prints agentbox-KEY-placeholder hello refused refused
+		policy '{}'
+	done
+	run_script 'cat $SSL_CERT_FILE'
+	assert_prints "$(<"$STATE/$first/ca.pem")"
+}
+
+@test "joining is refused with another policy, before the start, and where there is no policy" {
+	local first=$ID
+	create_container
+	join_first "$WORK/box.netns"
+	assert_refused "$first" "has not started"
+	detached start "$first"
+	policy '{network: {allow: ["b.example"]}}'
+	assert_refused "$first" "another network policy"
+	background unshare --net sleep 1000
+	wait_for eval "[[ ! /proc/$!/ns/net -ef /proc/self/ns/net ]]"
+	join_network "/proc/$!/ns/net"
+	assert_refused "network of one without"
+}
+
+@test "a config under which it cannot hold is refused" {
+	cp config.json good.json
+	for capability in SYS_ADMIN SYS_MODULE SYS_RAWIO DAC_READ_SEARCH; do
+		configure 'grant([$name])' --arg name "$capability"
+		assert_refused "cannot hold against CAP_$capability"
+		cp good.json config.json
+	done
+	configure 'without_namespace("pid")'
+	assert_refused "PID namespace"
+	cp good.json config.json
+	configure 'grant(["NET_ADMIN"]) | bind("/proc"; "/host"; ["rbind"])'
+	assert_refused "network namespaces" /host/1
+	cp good.json config.json
+	start_container
+	run runtime exec --cap CAP_SYS_ADMIN "$ID" true
+	assert_failure "cannot hold against CAP_SYS_ADMIN"
+}
+
+@test "in a user namespace it holds against SYS_ADMIN" {
+	chown -R 100000:100000 "$ROOTFS"
+	run_script "$TRY_HOSTS" 'user_namespace(100000) | grant(["SYS_ADMIN", "NET_ADMIN"])
+		| .mounts |= map(select(.type != "sysfs"))'
+	assert_prints hello refused refused
+}
+
+@test "an ordinary user gets the same, with no cgroup" {
+	local run=$WORK/run
+	mkdir "$run"
+	STATE=$run/agentbox
+	RUNTIME=(nsenter "--net=$WORK/host.netns" setpriv --reuid 4321 --regid 4321 --clear-groups
+		env XDG_RUNTIME_DIR="$run" "$AGENTBOX" --root "$STATE" --policy "$POLICY")
+	AUDIT=$run/audit.jsonl
+	with_secret
+	chown -R 4321:4321 "$run" "$BUNDLE"
+	configure 'without_namespace("network") | namespace("user") | del(.linux.resources)
+		| .linux["uidMappings", "gidMappings"] = [{containerID: 0, hostID: 4321, size: 1}]
+		| .mounts |= map(select(.type != "sysfs"))'
+	start_container
+	run inside "echo \$KEY; $TRY_HOSTS"
+	assert_prints agentbox-KEY-placeholder hello refused refused
+	delete_with_monitor
+}
+
+@test "the sandbox cannot change the resolver of its next start" {
+	run_script 'echo nameserver 198.51.100.7 >/etc/resolv.conf'
+	assert_failure "Read-only file system"
+}
+
+@test "a secret's variable is a placeholder, whatever the engine sets, and its file stays outside" {
+	with_secret
+	configure '.process.env += ["KEY=from-the-engine"]'
+	start_container
+	run runtime exec --env KEY=from-exec "$ID" sh -c 'echo $KEY; tr "\0" "\n" </proc/1/environ | grep ^KEY'
+	assert_prints agentbox-KEY-placeholder KEY=agentbox-KEY-placeholder
+	run grep -r the-real-value "$STATE"
+	assert_exit 1
+	runtime delete --force "$ID"
+	configure 'bind($work; "/work"; ["bind", "ro"])' --arg work "$WORK"
+	assert_refused "could read a secret" /work/key
+	run_script 'cat /work/key' '.linux.maskedPaths = ["/work/key"]'
+	assert_prints
+}
+
+@test "the bundle has the image's CAs, the extra ones and the sandbox's, on a read-only root" {
+	for name in image own extra; do make_ca "$name"; done
+	install -D "$WORK/image.pem" "$ROOTFS/etc/ssl/certs/ca-certificates.crt"
+	cp "$WORK/own.pem" "$ROOTFS/"
+	sed -i '1s/^/\xef\xbb\xbf/; s/$/\r/' "$WORK/extra.pem"
+	policy '{network: {allow: [{host: "a.example", methods: ["GET"]}], extraCAs: [$work + "/extra.pem"]}}'
+	run_script 'for file in $CURL_CA_BUNDLE $REQUESTS_CA_BUNDLE $PIP_CERT $NODE_EXTRA_CA_CERTS $GIT_SSL_CAINFO
+		do cmp $file $SSL_CERT_FILE; done; cat $SSL_CERT_FILE' \
+		'.root.readonly = true | .process.env += ["NODE_EXTRA_CA_CERTS=/own.pem"]'
+	assert_success
+	run openssl storeutl -noout -text -certs <(echo "$output")
+	assert_matches "$output" 'Subject: CN=image.*Subject: CN=own.*Subject: CN=extra.*Total found: 4'
+	cat "$WORK/extra.key" >>"$WORK/extra.pem"
+	assert_refused "private key"
+}
