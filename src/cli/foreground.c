@@ -29,16 +29,7 @@ void foreground_close(struct foreground *foreground)
 int foreground_prepare(struct foreground *foreground, struct oci_process *process,
                        struct process_options *options)
 {
-	sigset_t held;
-
-	/* These two are about our own use of the terminal. */
-	sigfillset(&held);
-	sigdelset(&held, SIGTTIN);
-	sigdelset(&held, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &held, NULL);
-	foreground->signals = signalfd(-1, &held, SFD_CLOEXEC);
-	if (foreground->signals < 0)
-		return fail_errno("receive signals");
+	TRY(foreground->signals = relay_hold_signals());
 	return relay_prepare(&foreground->relay, process, options);
 }
 

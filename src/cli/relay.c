@@ -1,6 +1,8 @@
 #include "cli/relay.h"
 
+#include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -13,6 +15,20 @@ void relay_init(struct relay *relay)
 		                 .host_terminal = -1 };
 	FOREACH_IN_TABLE (stream, relay->streams)
 		*stream = PUMP_IDLE;
+}
+
+int relay_hold_signals(void)
+{
+	sigset_t held;
+	int fd;
+
+	/* These two are about our own use of the terminal. */
+	sigfillset(&held);
+	sigdelset(&held, SIGTTIN);
+	sigdelset(&held, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &held, NULL);
+	fd = signalfd(-1, &held, SFD_CLOEXEC);
+	return fd < 0 ? fail_errno("receive signals") : fd;
 }
 
 static int add_pipe(struct relay *relay, int fd)
@@ -35,6 +51,8 @@ static int prepare_pipes(struct relay *relay, struct process_options *options)
 	for (int fd = 0; fd < RELAY_STREAMS; fd++) {
 		if (fstat(fd, &info[fd]) < 0)
 			return fail_errno("examine descriptor %d", fd);
+		if (options->stdio[fd] >= 0)
+			continue;
 		/* These lead to nothing on the host but their other end. */
 		if (S_ISSOCK(info[fd].st_mode) || device_is_null(fd) || fd_is_anonymous_pipe(fd))
 			continue;

@@ -23,7 +23,13 @@ struct relay {
 
 void relay_init(struct relay *relay);
 
-/* Before the process exists. Sets `options->stdio`, or gives `process` the terminal's size. */
+/* Blocks the signals that are to be passed on, and returns a signalfd for them. */
+MUST_USE int relay_hold_signals(void);
+
+/*
+ * Before the process exists. Sets the entries of `options->stdio` that are not set yet, or gives
+ * `process` the terminal's size.
+ */
 MUST_USE int relay_prepare(struct relay *relay, struct oci_process *process,
                            struct process_options *options);
 

@@ -1,0 +1,19 @@
+/* A sandbox as an OCI config. */
+#pragma once
+
+#include "container/container.h"
+#include "sandbox/view.h"
+
+struct sandbox_config {
+	const struct view *view;
+	const char *root;
+	string_list args, env;
+	const char *profile; /* the name of an installed seccomp profile */
+	bool terminal;
+	bool has_gateway; /* which brings a network namespace of its own */
+};
+
+/* As container_plan(), with this for the config. */
+MUST_USE int sandbox_config_plan(const struct sandbox_config *config, struct container *container,
+                                 const char *state_root, const char *id,
+                                 struct create_options *options);

@@ -1,0 +1,46 @@
+/*
+ * The repository as a sandbox gets it. Git runs what its directory tells it to, so the sandbox
+ * never sees the real one. It gets a private directory in that place, which borrows the real
+ * objects read-only. Only objects, refs, logs, the index and branches' upstreams flow back.
+ */
+#pragma once
+
+#include "sandbox/view.h"
+
+enum git_moment {
+	GIT_AT_START, /* which also finishes the work of a run that was killed */
+	GIT_MEANWHILE,
+	GIT_AT_END,
+};
+
+struct git {
+	const struct project *project;
+	struct view *view;
+	const char *store; /* holds the private directory, and what is known about it */
+	int store_fd;
+	int own, dir, common; /* the private directory, and the host's two; negative if unused */
+	bool holds_back;      /* nothing flows to the host */
+	bool is_exposed;      /* the user has given the sandbox the real directory */
+	string_list hidden;   /* paths that must not show as changes */
+
+	/* From the host's settings. */
+	const char *config; /* for the private directory */
+	string_list remotes;
+	string_list watched;  /* hooks and included files in the workspace, relative to its top */
+	const char *obstacle; /* a format that cannot be mirrored, or NULL */
+};
+
+#define GIT_INIT                                                                                   \
+	{                                                                                          \
+		.store_fd = -1, .own = -1, .dir = -1, .common = -1                                 \
+	}
+void git_close(struct git *git);
+#define autogit __attribute__((cleanup(git_close)))
+
+/* All need the project's lock. Outside a repository, the first gives only the user's identity. */
+
+/* Reads the settings, and adds the mounts. `store` is the directory in which to keep it all. */
+MUST_USE int git_open(struct git *git, struct view *view, const char *store);
+
+/* Brings the two directories into step. */
+MUST_USE int git_sync(struct git *git, enum git_moment moment);

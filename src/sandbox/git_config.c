@@ -1,0 +1,386 @@
+/*
+ * Git's settings. Only git can say what they are, with their includes and conditions, so it is
+ * asked, and its answer is kept until one of the files that it read has changed.
+ */
+#include <stdio.h>
+
+#include "base/beneath.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/spawn.h"
+#include "sandbox/files.h"
+#include "sandbox/git_parts.h"
+#include "sandbox/ledger.h"
+#include "sandbox/settings.h"
+
+#define ANSWER "git-settings"
+#define SOURCES "git-sources"
+#define GIVEN "git-config" /* the private config, as the sandbox was given it */
+
+static const char personal_keys[] =
+	"user.name user.email author.* committer.* init.defaultbranch core.autocrlf core.eol "
+	"core.quotepath pull.* push.default push.autosetupremote branch.autosetup* rebase.* "
+	"merge.conflictstyle merge.ff color.* url.*.insteadof filter.lfs.* http.sslcainfo "
+	"http.*.sslcainfo";
+
+/* Credentials, and what would not work inside. */
+static const char withheld_keys[] =
+	"credential.* http.*extraheader http.*cookiefile http.*proxy sendemail.* imap.* *token "
+	"*password *.gpgsign include.* includeif.* core.bare core.fsmonitor "
+        "extensions.worktreeconfig";
+
+/* In the background it would be killed half-way, and the real objects are not its to pack. */
+static const char no_maintenance[] = "[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+
+struct setting {
+	const char *scope, *origin, *key, *value;
+};
+typedef LIST(struct setting) setting_entries;
+
+int git_run(const struct git *git, const char *index, const char *const *words, const char *input,
+            struct buffer *out)
+{
+	static const char *const guards[] = { "git", "--literal-pathspecs",
+		                              "-c",  "core.fsmonitor=false",
+		                              "-c",  "core.hooksPath=/dev/null" };
+	const struct project *project = git->project;
+	struct arena *arena = project->arena;
+	/* With no file in the work tree, no filter runs. */
+	const char *empty = path_join(arena, project->directory, PROJECT_EMPTY_DIRECTORY);
+	struct command command = { project_find_program(project, "git"), .input = input,
+		                   .directory = empty };
+	string_list argv = { 0 }, env = { 0 };
+
+	if (!command.path)
+		return fail(ENOENT, "git is not installed");
+	FOREACH_IN_TABLE (word, guards)
+		*LIST_APPEND(arena, argv) = *word;
+	for (; *words; words++)
+		*LIST_APPEND(arena, argv) = *words;
+	for (char **entry = environ; *entry; entry++)
+		if (settings_match(
+			    "HOME=* XDG_CONFIG_HOME=* GIT_CONFIG_GLOBAL=* GIT_CONFIG_*SYSTEM=*",
+			    *entry))
+			*LIST_APPEND(arena, env) = *entry;
+	*LIST_APPEND(arena, env) = "PATH=/usr/bin:/bin";
+	*LIST_APPEND(arena, env) =
+		arena_printf(arena, "GIT_DIR=%s", project->git_dir ? project->git_dir : empty);
+	*LIST_APPEND(arena, env) = arena_printf(arena, "GIT_WORK_TREE=%s", empty);
+	if (index)
+		*LIST_APPEND(arena, env) = arena_printf(arena, "GIT_INDEX_FILE=%s", index);
+	command.argv = argv.items;
+	command.envp = env.items;
+	return spawn_and_read(arena, &command, out) < 0 ? fail_within(-EIO, "git") : 0;
+}
+
+void git_watch(struct git *git, const char *path)
+{
+	const struct project *project = git->project;
+
+	if (path && path_is_within(path, project->top) && !streq(path, project->top) &&
+	    !path_is_within(path, project->git_common))
+		*LIST_APPEND(project->arena, git->watched) = path + strlen(project->top) + 1;
+}
+
+static char *next_field(char **at, const char *end)
+{
+	char *field = *at;
+
+	*at += strlen(field) + (field < end);
+	return field;
+}
+
+/* What `git config --list -z --show-scope --show-origin` prints. */
+static setting_entries parse(struct arena *arena, struct buffer answer)
+{
+	const char *end = answer.data + answer.size;
+	setting_entries all = { 0 };
+
+	for (char *at = answer.data; at < end;) {
+		struct setting setting = { next_field(&at, end) };
+		char *rest;
+
+		setting.origin = text_after(next_field(&at, end), "file:");
+		rest = next_field(&at, end);
+		setting.key = strsep(&rest, "\n");
+		setting.value = rest ? rest : "true";
+		if (strchr(setting.key, '.') && !streq(setting.scope, "command"))
+			*LIST_APPEND(arena, all) = setting;
+	}
+	return all;
+}
+
+static const char *in_config_home(const struct project *project, const char *name)
+{
+	const char *directory = getenv("XDG_CONFIG_HOME");
+
+	return project_expand(
+		project, "/",
+		path_join(project->arena, is_set(directory) ? directory : "~/.config", name));
+}
+
+/* The files that git would read if they were there. */
+static ledger usual_sources(const struct project *project)
+{
+	struct arena *arena = project->arena;
+	const char *global = getenv("GIT_CONFIG_GLOBAL");
+	const char *const paths[] = {
+		global ? global : path_join(arena, project->home, ".gitconfig"),
+		in_config_home(project, "git/config"),
+		"/etc/gitconfig",
+		project->git_dir ? path_join(arena, project->git_common, "config") : "",
+		project->git_dir ? path_join(arena, project->git_dir, "config.worktree") : "",
+	};
+	ledger sources = { 0 };
+
+	FOREACH_IN_TABLE (path, paths)
+		*LIST_APPEND(arena, sources) = (struct ledger_entry){
+			*path, { **path ? stamp_to_keep(AT_FDCWD, *path, 0) : STAMP_ABSENT }
+		};
+	return sources;
+}
+
+static bool is_current(ledger kept, ledger usual)
+{
+	for (size_t i = 0; i < kept.count; i++) {
+		const struct ledger_entry *source = &kept.items[i];
+
+		if (source->stamps[0] == STAMP_UNSURE ||
+		    (i < usual.count
+		             ? !streq(source->path, usual.items[i].path) ||
+		                       source->stamps[0] != usual.items[i].stamps[0]
+		             : source->stamps[0] != stamp_of_path(AT_FDCWD, source->path, 0)))
+			return false;
+	}
+	return kept.count >= usual.count;
+}
+
+/* The file that an include names, or NULL for any other setting. */
+static const char *included_by(const struct project *project, const struct setting *setting)
+{
+	if (!setting->origin || !settings_match("include.path includeif.*.path", setting->key))
+		return NULL;
+	return path_clean(project->arena,
+	                  project_expand(project, path_parent(project->arena, setting->origin),
+	                                 setting->value));
+}
+
+static int ask(const struct git *git, setting_entries *out)
+{
+	static const char *const list[] = { "config",       "--list",        "-z",
+		                            "--show-scope", "--show-origin", NULL };
+	const struct project *project = git->project;
+	struct arena *arena = project->arena;
+	ledger sources = usual_sources(project);
+	struct buffer answer;
+	const char *path;
+
+	if (is_current(ledger_load(arena, project->dir, SOURCES), sources) &&
+	    file_read(arena, project->dir, ANSWER, JSON_MAX_SIZE, &answer) == 0) {
+		*out = parse(arena, answer);
+		return 0;
+	}
+	TRY(git_run(git, NULL, list, NULL, &answer));
+	TRY(file_publish(project->dir, ANSWER, 0600, answer.data, answer.size));
+	*out = parse(arena, answer);
+	FOREACH (setting, *out)
+		if ((path = included_by(project, setting)))
+			*LIST_APPEND(arena, sources) =
+				(struct ledger_entry){ path, { stamp_to_keep(AT_FDCWD, path, 0) } };
+	return ledger_save(project->dir, SOURCES, sources);
+}
+
+static void put_quoted(FILE *out, const char *text, size_t length)
+{
+	(void)fputc('"', out);
+	for (const char *end = text + length; text < end; text++) {
+		if (strchr("\"\\\n", *text))
+			(void)fputc('\\', out);
+		(void)fputc(*text == '\n' ? 'n' : *text, out);
+	}
+	(void)fputc('"', out);
+}
+
+/* A key is SECTION.NAME, or SECTION.SUBSECTION.NAME with anything in the middle. */
+static const char *as_file(struct arena *arena, pair_list entries, const char *end)
+{
+	autofree char *text = NULL;
+	size_t size;
+	FILE *out = allocated(open_memstream(&text, &size));
+
+	FOREACH (entry, entries) {
+		const char *first = strchr(entry->key, '.'), *last = strrchr(entry->key, '.');
+
+		(void)fprintf(out, "[%.*s%s", (int)(first - entry->key), entry->key,
+		              first == last ? "" : " ");
+		if (first != last)
+			put_quoted(out, first + 1, (size_t)(last - first - 1));
+		(void)fprintf(out, "]\n\t%s = ", last + 1);
+		put_quoted(out, entry->value, strlen(entry->value));
+		(void)fputc('\n', out);
+	}
+	(void)fclose(out);
+	return arena_printf(arena, "%s%s", text, end);
+}
+
+static void note(struct git *git, const struct setting *setting)
+{
+	const struct project *project = git->project;
+	const char *key = setting->key, *remote = text_after(key, "remote.");
+
+	git_watch(git, included_by(project, setting));
+	if (streq(key, "core.hookspath") || streq(key, "core.fsmonitor")) {
+		const char *path = project_expand(project, project->top, setting->value);
+
+		git_watch(git, path_clean(project->arena, path));
+		git_watch(git, path_real(project->arena, path));
+	}
+	if (remote && streq(strrchr(key, '.'), ".url") && strlen(remote) > strlen(".url"))
+		*LIST_APPEND(project->arena, git->remotes) =
+			arena_strndup(project->arena, remote, strlen(remote) - strlen(".url"));
+	if (streq(key, "extensions.refstorage") && !streq(setting->value, "files"))
+		git->obstacle = "its refs are not files";
+	if (streq(key, "core.splitindex") && streq(setting->value, "true"))
+		git->obstacle = "its index is split";
+}
+
+static int furnish_home(const struct git *git, pair_list personal, const char *ignores)
+{
+	const struct project *project = git->project;
+	struct buffer text;
+
+	TRY(files_refresh(project->private_home, ".config/git/config",
+	                  as_file(project->arena, personal, "")));
+	if (file_read(project->arena, AT_FDCWD, ignores, JSON_MAX_SIZE, &text) < 0)
+		return 0;
+	return files_refresh(project->private_home, ".config/git/ignore", text.data);
+}
+
+int git_read_settings(struct git *git)
+{
+	const struct project *project = git->project;
+	struct arena *arena = project->arena;
+	const char *ignores = in_config_home(project, "git/ignore");
+	pair_list personal = { 0 }, own = { 0 };
+	setting_entries all = { 0 };
+	const int result = ask(git, &all);
+
+	git->watched = git->remotes = (string_list){ 0 };
+	if (result == -ENOENT)
+		git->obstacle = "git is not installed outside";
+	else if (result < 0)
+		return result;
+	FOREACH (setting, all) {
+		const struct pair entry = { settings_without_credentials(arena, setting->key),
+			                    settings_without_credentials(arena, setting->value) };
+
+		if (project->git_dir)
+			note(git, setting);
+		/* A sandbox may have made the repository, so its config names no file to show. */
+		if (text_has_word("local worktree", " ", setting->scope)) {
+			if (!settings_match(withheld_keys, entry.key))
+				*LIST_APPEND(arena, own) = entry;
+		} else if (streq(entry.key, "core.excludesfile")) {
+			ignores = project_expand(project, project->top, entry.value);
+		} else if (settings_match(personal_keys, entry.key)) {
+			*LIST_APPEND(arena, personal) = entry;
+			if (strstr(entry.key, ".sslcainfo"))
+				view_offer(git->view,
+				           project_expand(project, project->top, entry.value));
+		}
+	}
+	git->config = as_file(arena, own, no_maintenance);
+	if (furnish_home(git, personal, ignores) < 0)
+		return fail_within(-EIO, "the private home, %s/" PROJECT_HOME, project->directory);
+	return 0;
+}
+
+/* A remote that is not one of the host's would be taken for a path or a URL. */
+static bool is_upstream(const struct git *git, const struct setting *setting)
+{
+	if (settings_match("branch.*.merge", setting->key))
+		return text_after(setting->value, "refs/") && !strpbrk(setting->value, " \t\n");
+	if (!settings_match("branch.*.remote", setting->key))
+		return false;
+	FOREACH (remote, git->remotes)
+		if (streq(*remote, setting->value))
+			return true;
+	return streq(setting->value, ".");
+}
+
+/* Sorted, with "KEY\nVALUE" as each path. */
+static int list_text(const struct git *git, const char *text, ledger *out)
+{
+	static const char *const list[] = { "config", "--file", "-", "--list", "-z", NULL };
+	struct buffer answer;
+
+	TRY(git_run(git, NULL, list, text, &answer));
+	for (char *at = answer.data; at < answer.data + answer.size; at += strlen(at) + 1)
+		*LIST_APPEND(git->project->arena, *out) = (struct ledger_entry){ at };
+	ledger_sort(out);
+	return 0;
+}
+
+static struct setting split(struct arena *arena, const char *line)
+{
+	const size_t length = strcspn(line, "\n");
+
+	return (struct setting){ .key = arena_strndup(arena, line, length),
+		                 .value = line + length + (line[length] != '\0') };
+}
+
+static int pass_on(const struct git *git, const char *given, const char *changed)
+{
+	struct arena *arena = git->project->arena;
+	ledger before = { 0 }, after = { 0 };
+
+	TRY(list_text(git, given, &before));
+	TRY(list_text(git, changed, &after));
+	FOREACH (line, before) {
+		const struct setting old = split(arena, line->path);
+
+		if (!ledger_find(after, line->path) && is_upstream(git, &old))
+			(void)!git_run(git, NULL,
+			               (const char *[]){ "config", "--local", "--unset-all",
+			                                 old.key, NULL },
+			               NULL, NULL);
+	}
+	FOREACH (line, after) {
+		const struct setting new = split(arena, line->path);
+
+		if (ledger_find(before, line->path))
+			continue;
+		if (is_upstream(git, &new))
+			TRY(git_run(git, NULL,
+			            (const char *[]){ "config", "--local", "--replace-all", new.key,
+			                              new.value, NULL },
+			            NULL, NULL));
+		else
+			log_warning("git: the setting %s was not kept", new.key);
+	}
+	return 0;
+}
+
+int git_settle_config(struct git *git, enum git_moment moment, bool alone)
+{
+	struct arena *arena = git->project->arena;
+	struct buffer given = { 0 }, present = { 0 };
+
+	(void)!files_read(arena, git->store_fd, GIVEN, &given);
+	(void)!files_read(arena, git->own, "config", &present);
+	if (given.data && present.data && !streq(given.data, present.data)) {
+		if (git->holds_back)
+			return 0;
+		if (pass_on(git, given.data, present.data) < 0)
+			log_warning("git: the sandbox's settings were not kept: %s", error_text());
+		if (!alone)
+			return 0;
+		TRY(git_read_settings(git));
+	} else if (moment != GIT_AT_START ||
+	           (given.data && present.data && streq(given.data, git->config))) {
+		return 0;
+	}
+	TRY(files_refresh(git->own, "config", git->config));
+	return files_refresh(git->store_fd, GIVEN, git->config);
+}

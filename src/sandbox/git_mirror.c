@@ -1,0 +1,468 @@
+/*
+ * Keeps the small files of the two git directories in step. A ledger has both sides' stamps from
+ * when a file was last the same on both, which tells on which side it has changed since. A file is
+ * written as git writes it, through NAME.lock, so git can go on working on either side.
+ *
+ * Git replaces a ref by renaming, so the refs are only looked at if one of their directories has
+ * changed. Those directories are the sentinels.
+ */
+#include <stdio.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "sandbox/files.h"
+#include "sandbox/git_parts.h"
+#include "sandbox/ledger.h"
+#include "sandbox/settings.h"
+
+#define SENTINELS "mirror-sentinels"
+#define HIDDEN "mirror-hidden"
+#define RESCUED "refs/agentbox/"
+
+enum side {
+	HOST,
+	OWN
+};
+
+enum {
+	MAX_DEPTH = 32,
+	MAX_REF_SIZE = 4096
+};
+
+/* Those of a work tree, which are always looked at. Upper-case ones are states of a merge. */
+static const char *const single_files[] = {
+	"HEAD",       "index",     "logs/HEAD",  "ORIG_HEAD",        "FETCH_HEAD",
+	"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD",
+};
+
+/* Files and directories that work trees share. */
+static const char *const shared_parts[] = {
+	"packed-refs", "shallow", "refs", "logs/refs", "hooks", "info/attributes",
+};
+
+static const char inward_only[] = "hooks hooks/* info/*";
+static const char never_mirrored[] = "*.sample */.* refs/bisect refs/worktree refs/rewritten";
+
+struct set {
+	const char *name;
+	int roots[2];
+	ledger files; /* with the stamps of when each was last in step */
+	ledger now;   /* the same files, as they are */
+};
+
+struct round {
+	const struct git *git;
+	struct arena *arena;
+	enum git_moment moment;
+	bool alone;
+	bool unfinished;  /* something is left for the next round */
+	bool keeps_loose; /* the sandbox's packed-refs has not reached the host */
+	ledger sentinels;
+};
+
+static bool is_ref(const char *path)
+{
+	return text_after(path, "refs/") || streq(path, "HEAD");
+}
+
+static uint64_t stamp_of(int root, const char *path)
+{
+	struct stat info;
+
+	if (fstatat(root, path, &info, AT_SYMLINK_NOFOLLOW) < 0)
+		return STAMP_ABSENT;
+	return S_ISREG(info.st_mode) || (S_ISLNK(info.st_mode) && settings_match(inward_only, path))
+	               ? stamp_of_content(&info)
+	               : STAMP_ABSENT;
+}
+
+/* A sentinel's stamps are its stamp and its side. */
+static void add_sentinel(struct round *round, const struct set *set, enum side side,
+                         const char *path)
+{
+	*LIST_APPEND(round->arena, round->sentinels) = (struct ledger_entry){
+		path, { stamp_to_keep(set->roots[side], path, AT_SYMLINK_NOFOLLOW), side }
+	};
+}
+
+static bool sentinels_are_quiet(const struct round *round, const struct set *set)
+{
+	const ledger sentinels = ledger_load(round->arena, round->git->store_fd, SENTINELS);
+
+	FOREACH (sentinel, sentinels)
+		if (stamp_of_path(set->roots[sentinel->stamps[1] == OWN], sentinel->path,
+		                  AT_SYMLINK_NOFOLLOW) != sentinel->stamps[0])
+			return false;
+	return sentinels.count > 0;
+}
+
+static void add_file(struct round *round, struct set *set, const char *path)
+{
+	*LIST_APPEND(round->arena, set->now) = (struct ledger_entry){ path };
+}
+
+static void collect(struct round *round, struct set *set, enum side side, const char *directory,
+                    int depth)
+{
+	autoclosedir DIR *stream = NULL;
+	const struct dirent *entry;
+
+	add_sentinel(round, set, side, directory);
+	stream = files_list(set->roots[side], directory);
+	while (stream && (entry = dir_next(stream))) {
+		const char *path = path_join(round->arena, directory, entry->d_name);
+
+		if (settings_match("*.lock", path)) {
+			if (side == OWN && round->alone)
+				unlinkat(dirfd(stream), entry->d_name, 0);
+		} else if (settings_match(never_mirrored, path)) {
+			continue;
+		} else if (files_type(stream, entry) != DT_DIR) {
+			add_file(round, set, path);
+			/* An editor may write a hook in place. */
+			if (text_after(path, "hooks/"))
+				add_sentinel(round, set, side, path);
+		} else if (depth < MAX_DEPTH) {
+			collect(round, set, side, path, depth + 1);
+		}
+	}
+}
+
+/* Adds the files that are on record, and takes everyone's stamps. */
+static void examine(struct round *round, struct set *set)
+{
+	ledger known = ledger_load(round->arena, round->git->store_fd, set->name);
+
+	FOREACH (entry, known)
+		add_file(round, set, entry->path);
+	ledger_sort(&set->now);
+	FOREACH (entry, set->now) {
+		const struct ledger_entry *old = ledger_find(known, entry->path);
+
+		*LIST_APPEND(round->arena, set->files) = old ? *old : *entry;
+		for (enum side side = HOST; side <= OWN; side++)
+			entry->stamps[side] = stamp_of(set->roots[side], entry->path);
+	}
+}
+
+/* With a HEAD that it cannot read, git would look for its directory among the workspace's files. */
+static bool is_valid_ref(int fd)
+{
+	char text[MAX_REF_SIZE] = "";
+	const ssize_t size = pread(fd, text, sizeof(text) - 1, 0);
+	const char *target = text_after(text, "ref: refs/");
+	const size_t digits = strspn(text, "0123456789abcdef");
+
+	if (size <= 0 || strlen(text) != (size_t)size || strchr(text, '\n') != text + size - 1)
+		return false;
+	return target ? !strstr(target, "..")
+	              : (digits == 40 || digits == 64) && text[digits] == '\n';
+}
+
+/* Fails with -EAGAIN if the file is no longer the one that has this stamp. */
+static int open_source(const struct round *round, int root, const char *path, uint64_t stamp,
+                       enum side from)
+{
+	struct stat info;
+	autoclose int fd = files_open(root, path, &info);
+
+	if (fd == -ENOENT || (fd >= 0 && stamp_of_content(&info) != stamp))
+		return fail(EAGAIN, "it is being changed");
+	TRY(fd);
+	if (from == OWN && is_ref(path) && !is_valid_ref(fd))
+		return fail(EINVAL, "it is not a ref");
+	return streq(path, "index") ? git_convert_index(round->git, fd, from == HOST)
+	                            : fd_take(&fd);
+}
+
+/* Makes the lock file, with the content of `source` unless that is negative. */
+static int take_lock(int parent, const char *lock, int source, mode_t mode)
+{
+	autoclose int fd = openat(parent, lock, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	int result;
+
+	if (fd < 0)
+		return errno == EEXIST ? fail(EAGAIN, "git has locked it") : fail_errno("lock it");
+	result = source < 0 ? 0 : files_copy(source, fd);
+	if (result < 0)
+		unlinkat(parent, lock, 0);
+	return result;
+}
+
+/* An index is large, and whoever can write it in place could as well have it flow back. */
+static bool link_index(const struct round *round, int source, int parent, const char *lock)
+{
+	autofree char *self = xasprintf("/proc/self/fd/%d", source);
+
+	return !round->git->holds_back &&
+	       linkat(AT_FDCWD, self, parent, lock, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Replaces `path`, which must still have `*stamp`, by `source`; or with none, removes it. */
+static int replace(const struct round *round, int root, const char *path, int source,
+                   uint64_t *stamp)
+{
+	const bool inward = root == round->git->own;
+	const char *name;
+	autoclose int parent = files_parent(root, path, true, &name);
+	autofree char *lock = xasprintf("%s.lock", name);
+	uint64_t fresh = STAMP_ABSENT;
+	struct stat info = { 0 };
+	int result = 0;
+
+	TRY(parent);
+	if (inward && source >= 0 && fstat(source, &info) < 0)
+		return fail_errno("examine it");
+	if (!(inward && source >= 0 && streq(path, "index") &&
+	      link_index(round, source, parent, lock)))
+		TRY(take_lock(parent, lock, source, 0666 | (info.st_mode & 0111)));
+	if (stamp_of(root, path) != *stamp) {
+		result = fail(EAGAIN, "it is being changed");
+	} else if (source < 0) {
+		unlinkat(parent, name, 0);
+	} else {
+		fresh = stamp_of(parent, lock);
+		unlinkat(parent, name,
+		         AT_REMOVEDIR); /* left by branches that were below this name */
+		if (renameat(parent, lock, parent, name) < 0)
+			result = fail_errno("replace it");
+	}
+	/* A rename between two links of one file leaves both. */
+	if (result < 0 || source < 0 || (inward && stamp_of(parent, lock) == fresh))
+		unlinkat(parent, lock, 0);
+	if (result == 0)
+		*stamp = fresh;
+	return result;
+}
+
+static int transfer(const struct round *round, const struct set *set, struct ledger_entry *now,
+                    enum side from)
+{
+	const enum side to = from == HOST ? OWN : HOST;
+	const char *target =
+		from == HOST ? files_link_target(round->arena, set->roots[HOST], now->path) : NULL;
+	autoclose int source = -1;
+
+	if (target && now->stamps[HOST] != STAMP_ABSENT) {
+		TRY(files_refresh_link(set->roots[OWN], now->path, target));
+		now->stamps[OWN] = stamp_of(set->roots[OWN], now->path);
+		return 0;
+	}
+	if (now->stamps[from] != STAMP_ABSENT)
+		TRY(source = open_source(round, set->roots[from], now->path, now->stamps[from],
+		                         from));
+	else if (now->stamps[to] == STAMP_ABSENT)
+		return 0;
+	return replace(round, set->roots[to], now->path, source, &now->stamps[to]);
+}
+
+static bool have_same_text(const struct round *round, const struct set *set, const char *path)
+{
+	struct buffer host, own;
+
+	return files_read(round->arena, set->roots[HOST], path, &host) == 0 &&
+	       files_read(round->arena, set->roots[OWN], path, &own) == 0 &&
+	       streq(host.data, own.data);
+}
+
+/* Both sides have moved a ref. The host's stays, and the sandbox's gets a name of its own. */
+static int rescue(const struct round *round, const struct set *set, const struct ledger_entry *now)
+{
+	const char *name = arena_printf(round->arena, RESCUED "%s-%lld",
+	                                now->path + strlen("refs/"), (long long)time(NULL));
+	autoclose int source =
+		open_source(round, set->roots[OWN], now->path, now->stamps[OWN], OWN);
+
+	TRY(source);
+	TRY(replace(round, set->roots[HOST], name, source, &(uint64_t){ STAMP_ABSENT }));
+	log_warning("%s was also changed outside, so the sandbox's is kept as %s", now->path, name);
+	return 0;
+}
+
+/* Returns the side whose file is to count, or -EAGAIN if that has to wait. */
+static int choose(struct round *round, const struct set *set, const struct ledger_entry *old,
+                  const struct ledger_entry *now)
+{
+	const char *path = now->path;
+	const bool contested = now->stamps[HOST] != old->stamps[HOST];
+	const bool removed = now->stamps[OWN] == STAMP_ABSENT;
+	const bool is_loose = text_after(path, "refs/");
+
+	if (now->stamps[OWN] == old->stamps[OWN] || settings_match(inward_only, path))
+		return HOST;
+	if (round->git->holds_back)
+		return -EAGAIN;
+	/* It may be the start of an `rm -r`, which is not to take the host's branches with it. */
+	if (removed && round->moment == GIT_MEANWHILE && path[0] >= 'a')
+		return -EAGAIN;
+	if (removed && (contested || streq(path, "HEAD") || (is_loose && round->keeps_loose)))
+		return HOST;
+	if (!contested)
+		return OWN;
+	if (streq(path, "packed-refs")) {
+		round->keeps_loose = true;
+		return round->moment == GIT_MEANWHILE ? -EAGAIN : HOST;
+	}
+	/* Outside, an index is rewritten by a mere `git status`. */
+	if (!is_loose)
+		return round->moment == GIT_AT_START ? HOST : OWN;
+	/* The host has packed it, and a loose ref counts before a packed one. */
+	if (now->stamps[HOST] == STAMP_ABSENT)
+		return OWN;
+	if (have_same_text(round, set, path))
+		return HOST;
+	if (round->moment == GIT_MEANWHILE)
+		return -EAGAIN;
+	TRY(rescue(round, set, now));
+	return HOST;
+}
+
+static void settle(struct round *round, const struct set *set, struct ledger_entry *old,
+                   struct ledger_entry *now)
+{
+	const int from = choose(round, set, old, now);
+	int result = from < 0 ? from : transfer(round, set, now, (enum side)from);
+
+	if (result < 0 && from != -EAGAIN && round->moment == GIT_AT_END)
+		log_warning("git: %s was not kept%s: %s", now->path,
+		            result == -EAGAIN ? " yet" : "", error_text());
+	if (result == -EINVAL && round->moment != GIT_MEANWHILE)
+		result = transfer(round, set, now, HOST);
+	if (result == 0) {
+		*old = *now;
+		return;
+	}
+	round->unfinished = true;
+	round->keeps_loose |= streq(now->path, "packed-refs");
+}
+
+static bool has_changed(const struct set *set, size_t i, enum side side)
+{
+	return set->files.items[i].stamps[side] != set->now.items[i].stamps[side];
+}
+
+/* packed-refs sorts ahead of the loose refs. Of those, the removed ones make room for others. */
+static int settle_set(struct round *round, struct set *set)
+{
+	ledger kept = { 0 };
+	bool any = false;
+
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = 0; i < set->now.count; i++) {
+			struct ledger_entry *now = &set->now.items[i];
+			const enum side side = has_changed(set, i, OWN) ? OWN : HOST;
+			const bool early =
+				!strchr(now->path, '/') || now->stamps[side] == STAMP_ABSENT;
+
+			if (!has_changed(set, i, side) || early != (pass == 0))
+				continue;
+			settle(round, set, &set->files.items[i], now);
+			any = true;
+		}
+	FOREACH (entry, set->files)
+		if (entry->stamps[HOST] != STAMP_ABSENT || entry->stamps[OWN] != STAMP_ABSENT)
+			*LIST_APPEND(round->arena, kept) = *entry;
+	return any ? ledger_save(round->git->store_fd, set->name, kept) : 0;
+}
+
+static void examine_all(struct round *round, struct set *shared, struct set *single)
+{
+	const struct git *git = round->git;
+
+	*shared = (struct set){ "mirror-shared", { git->common, git->own } };
+	*single = (struct set){ "mirror-single", { git->dir, git->own } };
+	FOREACH_IN_TABLE (path, single_files)
+		add_file(round, single, *path);
+	examine(round, single);
+	if (sentinels_are_quiet(round, shared))
+		return;
+	for (enum side side = HOST; side <= OWN; side++)
+		FOREACH_IN_TABLE (part, shared_parts) {
+			add_file(round, shared, *part);
+			collect(round, shared, side, *part, 0);
+		}
+	examine(round, shared);
+}
+
+static bool sandbox_has_changed(const struct set *set)
+{
+	for (size_t i = 0; i < set->now.count; i++)
+		if (has_changed(set, i, OWN))
+			return true;
+	return false;
+}
+
+/* A git that was killed has left them. */
+static void remove_locks(const struct git *git)
+{
+	autoclosedir DIR *stream = files_list(git->own, "");
+	const struct dirent *entry;
+
+	while (stream && (entry = dir_next(stream)))
+		if (settings_match("*.lock", entry->d_name))
+			unlinkat(git->own, entry->d_name, 0);
+}
+
+/* When other files are hidden than last time, the index has to come in again. */
+static int mark_index_anew(struct round *round, struct set *single)
+{
+	const struct git *git = round->git;
+	const ledger last = ledger_load(round->arena, git->store_fd, HIDDEN);
+	struct ledger_entry key = { "", { hash_texts(0, git->hidden) } };
+	struct ledger_entry *index = ledger_find(single->files, "index");
+
+	if (last.count > 0 && last.items->stamps[0] == key.stamps[0])
+		return 0;
+	index->stamps[HOST] = STAMP_UNSURE;
+	TRY(settle_set(round, single));
+	return ledger_save(git->store_fd, HIDDEN, (ledger){ &key, 1 });
+}
+
+int git_mirror(const struct git *git, enum git_moment moment, bool alone)
+{
+	struct round round = { git, git->project->arena, moment, alone };
+	struct set shared, single;
+
+	if (alone && moment == GIT_AT_START)
+		remove_locks(git);
+	examine_all(&round, &shared, &single);
+	/* After the refs were examined, so that none arrives ahead of its objects. */
+	if (!git->holds_back && (sandbox_has_changed(&shared) || sandbox_has_changed(&single)))
+		TRY(git_send_objects(git, false));
+	TRY(settle_set(&round, &shared));
+	if (shared.now.count > 0)
+		TRY(ledger_save(git->store_fd, SENTINELS,
+		                round.unfinished ? (ledger){ 0 } : round.sentinels));
+	TRY(settle_set(&round, &single));
+	return moment == GIT_AT_START ? mark_index_anew(&round, &single) : 0;
+}
+
+int git_mirror_forget(const struct git *git)
+{
+	static const char *const names[] = { SENTINELS, "mirror-shared", "mirror-single" };
+
+	FOREACH_IN_TABLE (name, names)
+		TRY(files_remove(git->store_fd, *name));
+	return 0;
+}
+
+string_list git_mirror_held(const struct git *git)
+{
+	struct round round = { git, git->project->arena };
+	string_list paths = { 0 };
+	struct set sets[2];
+
+	if (git->own < 0)
+		return paths;
+	examine_all(&round, &sets[0], &sets[1]);
+	FOREACH_IN_TABLE (set, sets)
+		for (size_t i = 0; i < set->now.count; i++) {
+			const char *path = set->now.items[i].path;
+
+			if (has_changed(set, i, OWN) &&
+			    (is_ref(path) || streq(path, "packed-refs")))
+				*LIST_APPEND(round.arena, paths) = path;
+		}
+	return paths;
+}

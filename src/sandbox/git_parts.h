@@ -1,0 +1,39 @@
+/* What the files behind git.h share. */
+#pragma once
+
+#include "sandbox/git.h"
+
+/* git_config.c */
+
+/* Runs the host's git on the real repository, in such a way that it starts no other program. */
+MUST_USE int git_run(const struct git *git, const char *index, const char *const *words,
+                     const char *input, struct buffer *out);
+
+MUST_USE int git_read_settings(struct git *git);
+
+/* Adds a path to git->watched, if it is in the workspace. It may be NULL. */
+void git_watch(struct git *git, const char *path);
+
+/* Passes branches' upstreams on to the host. If `alone`, undoes the sandbox's other settings. */
+MUST_USE int git_settle_config(struct git *git, enum git_moment moment, bool alone);
+
+/* git_mirror.c */
+
+MUST_USE int git_mirror(const struct git *git, enum git_moment moment, bool alone);
+MUST_USE int git_mirror_forget(const struct git *git);
+
+/* The refs, and HEAD, that the sandbox has changed and the host does not have yet. */
+string_list git_mirror_held(const struct git *git);
+
+/* git_objects.c */
+
+/* Gives the host each object that it lacks. With `clear`, the private ones are then removed. */
+MUST_USE int git_send_objects(const struct git *git, bool clear);
+
+/* git_index.c */
+
+/*
+ * Returns a descriptor of the index `from` as the other side should have it: inside, git is told
+ * not to look at the hidden files.
+ */
+MUST_USE int git_convert_index(const struct git *git, int from, bool inward);

@@ -1,0 +1,274 @@
+#include "sandbox/layout.h"
+
+#include <glob.h>
+
+#include "base/beneath.h"
+#include "base/error.h"
+#include "sandbox/files.h"
+
+/* A sandbox has its own of these. */
+#define OWN_DIRECTORIES "dev proc run sys tmp"
+
+static const char *const system_directories[] = {
+	"usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "snap", "nix/store",
+};
+
+/* Root has no capabilities inside, but it owns these. */
+static const char *const secrets_of_root[] = {
+	"/etc/shadow",  "/etc/shadow-",     "/etc/gshadow",       "/etc/gshadow-",
+	"/etc/sudoers", "/etc/ssl/private", "/etc/krb5.keytab",   "/etc/pki/tls/private",
+	"/etc/ssh",     "/etc/wireguard",   "/etc/letsencrypt",   "/etc/NetworkManager",
+	"/etc/docker",  "/etc/kubernetes",  "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
+};
+
+bool layout_names(const struct project *project, string_list paths, const char *real)
+{
+	FOREACH (path, paths) {
+		const char *named =
+			path_real(project->arena, project_expand(project, project->cwd, *path));
+
+		if (named && streq(named, real))
+			return true;
+	}
+	return false;
+}
+
+int layout_check(const struct project *project, const struct sandbox_options *options)
+{
+	const char *cwd = project->cwd, *exposed = project_too_wide(project, cwd);
+
+	if (project->git_dir && path_is_within(cwd, project->git_dir))
+		exposed = "the repository's hooks and settings";
+	if (exposed && !layout_names(project, options->write, cwd))
+		return fail(EPERM,
+		            "starting in %s would give the sandbox %s: start in a project's "
+		            "directory, or allow it with --write .",
+		            cwd, exposed);
+	if (exposed && options->discard)
+		return fail(EINVAL, "--discard needs a project's directory, and not %s", cwd);
+	return 0;
+}
+
+/* Gives the sandbox `name` in its root, from the root directory `from`. */
+static void add_top_level(struct view *view, const char *from, const char *name,
+                          enum view_access access)
+{
+	struct arena *arena = view->project->arena;
+	const char *source = path_join(arena, from, name), *place = path_join(arena, "/", name);
+	struct stat info;
+
+	if (lstat(source, &info) < 0)
+		return;
+	if (S_ISDIR(info.st_mode))
+		view_bind(view, source, place, access);
+	else if (S_ISLNK(info.st_mode) && (source = files_link_target(arena, AT_FDCWD, source)))
+		*LIST_APPEND(arena, view->links) = (struct pair){ place, source };
+}
+
+/* Entry by entry, so that no mount point has to be made in it. */
+static int add_root(struct view *view, const char *from, enum view_access access)
+{
+	const struct project *project = view->project;
+	autoclosedir DIR *stream = opendir(from);
+	const struct dirent *entry;
+
+	if (!stream)
+		return fail_errno("%s", from);
+	while ((entry = dir_next(stream))) {
+		const char *place = path_join(project->arena, "/", entry->d_name);
+		const bool is_in_the_way = !streq(from, "/") && !streq(place, "/usr") &&
+		                           (path_is_within(project->top, place) ||
+		                            path_is_within(project->home, place));
+
+		if (!is_in_the_way && !text_has_word(OWN_DIRECTORIES, " ", entry->d_name))
+			add_top_level(view, from, entry->d_name, access);
+	}
+	return 0;
+}
+
+static int add_system(struct view *view, const char *rootfs, const char *tmp)
+{
+	struct arena *arena = view->project->arena;
+
+	if (rootfs) {
+		const char *real = path_real(arena, rootfs);
+
+		if (!real)
+			return fail_errno("--rootfs %s", rootfs);
+		if (add_root(view, real, VIEW_READ) < 0)
+			return fail_within(-EINVAL, "--rootfs");
+	} else {
+		FOREACH_IN_TABLE (name, system_directories)
+			add_top_level(view, "/", *name, VIEW_READ);
+	}
+	view_add(view, "/proc", "proc", "nosuid nodev noexec");
+	view_add(view, "/sys", "sysfs", "nosuid nodev noexec ro");
+	view_add(view, "/dev", "tmpfs", "nosuid mode=755");
+	view_add(view, "/dev/pts", "devpts", "nosuid noexec ptmxmode=0666 mode=0620");
+	view_add(view, "/dev/shm", "tmpfs", "nosuid nodev mode=1777");
+	if (tmp)
+		view_bind(view, tmp, "/tmp", VIEW_WRITE);
+	else
+		view_add(view, "/tmp", "tmpfs", "nosuid nodev mode=1777");
+	*LIST_APPEND(arena, view->links) = (struct pair){ "/var/tmp", "../tmp" };
+	view_bind(view, PKGLIBEXECDIR "/agentbox-init", VIEW_INIT, VIEW_READ)->is_file = true;
+	return 0;
+}
+
+/*
+ * Each directory on the way to the workspace is a mount point, which cannot be renamed. Otherwise
+ * one sandbox could move it while another starts, and the covers of that one would miss.
+ */
+static void add_home(struct view *view)
+{
+	const struct project *project = view->project;
+	struct arena *arena = project->arena;
+	const char *private = path_join(arena, project->directory, PROJECT_HOME);
+
+	view_bind(view, private, project->home, VIEW_WRITE);
+	for (const char *way = path_parent(arena, project->top); path_is_within(way, project->home);
+	     way = path_parent(arena, way))
+		view_bind(view, arena_printf(arena, "%s%s", private, way + strlen(project->home)),
+		          way, VIEW_WRITE);
+}
+
+static int show(struct view *view, const char *real, enum view_access access)
+{
+	const struct project *project = view->project;
+	size_t kept = 0;
+
+	/* The real home takes the place of the private one. */
+	FOREACH (mount, view->mounts)
+		if (!path_is_within(mount->destination, real) ||
+		    streq(mount->destination, "/tmp") ||
+		    !path_is_within(mount->source, project->directory))
+			view->mounts.items[kept++] = *mount;
+	view->mounts.count = kept;
+	return streq(real, "/") ? add_root(view, real, access) : view_show(view, real, access);
+}
+
+static int add_named(struct view *view, string_list paths, enum view_access access)
+{
+	const struct project *project = view->project;
+
+	FOREACH (path, paths) {
+		const char *real;
+		int result =
+			is_set(*path)
+				? view_resolve(view, project_expand(project, project->cwd, *path),
+		                               &real)
+				: fail(EINVAL, "the path is empty");
+
+		/* In the workspace, --read only takes a cover away. */
+		if (result == 0 && (access == VIEW_WRITE || !path_is_within(real, project->top)))
+			result = show(view, real, access);
+		if (result < 0)
+			return fail_within(result, access == VIEW_WRITE ? "--write" : "--read");
+	}
+	return 0;
+}
+
+int layout_build(struct view *view, const struct sandbox_options *options, const char *tmp)
+{
+	const struct project *project = view->project;
+	bool whole = streq(project->top, project->cwd) || options->discard;
+
+	TRY(add_system(view, options->rootfs, tmp));
+	add_home(view);
+	*LIST_APPEND(project->arena, view->writable) = project->top;
+	TRY(add_named(view, options->read, VIEW_READ));
+	TRY(add_named(view, options->write, VIEW_WRITE));
+	if (streq(project->top, "/"))
+		return 0;
+	for (size_t named = 1; named < view->writable.count; named++)
+		whole |= path_is_within(project->top, view->writable.items[named]);
+	/* From a subdirectory, git still has to read the whole work tree. */
+	view_bind(view, project->top, project->top, whole ? VIEW_WRITE : VIEW_READ);
+	if (!whole)
+		view_bind(view, project->cwd, project->cwd, VIEW_WRITE);
+	return 0;
+}
+
+/* A pattern with a slash is a path. Returns it in full, or NULL for a pattern of names. */
+static const char *as_path(const struct project *project, const char *pattern)
+{
+	const char *slash = strchr(pattern, '/');
+
+	if (!slash || !slash[1])
+		return NULL;
+	return path_clean(project->arena, project_expand(project, project->cwd, pattern));
+}
+
+string_list layout_patterns(const struct project *project, const struct sandbox_options *options)
+{
+	string_list patterns = { 0 };
+
+	FOREACH (pattern, options->hide) {
+		const char *path = as_path(project, *pattern);
+
+		if (!path)
+			*LIST_APPEND(project->arena, patterns) =
+				arena_strndup(project->arena, *pattern, strcspn(*pattern, "/"));
+		else if (path_is_within(path, project->top))
+			*LIST_APPEND(project->arena, patterns) =
+				path + (streq(project->top, "/") ? 0 : strlen(project->top));
+	}
+	return patterns;
+}
+
+/* Covers what `path` leads to, if the sandbox would see that. Returns the real path then. */
+static const char *hide(struct view *view, const char *path)
+{
+	const struct project *project = view->project;
+	struct stat info;
+	const char *real = stat(path, &info) == 0 ? path_real(project->arena, path) : NULL;
+
+	if (!real || !view_shows(view, real) || path_is_within(project->cwd, real))
+		return NULL;
+	view_hide(view, real, S_ISDIR(info.st_mode));
+	return real;
+}
+
+static void hide_matches(struct view *view, const char *pattern)
+{
+	glob_t matches;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0)
+		return;
+	for (size_t i = 0; i < matches.gl_pathc; i++)
+		hide(view, matches.gl_pathv[i]);
+	globfree(&matches);
+}
+
+string_list layout_hide(struct view *view, const struct sandbox_options *options,
+                        const struct survey *survey, string_list secrets)
+{
+	const struct project *project = view->project;
+	struct arena *arena = project->arena;
+	string_list hidden = { 0 };
+	const char *path;
+
+	FOREACH (entry, survey->found) {
+		if (!survey_hides(entry))
+			continue;
+		path = path_real(arena, path_join(arena, project->top, entry->path));
+		if (path && path_is_within(path, project->top) &&
+		    !layout_names(project, options->read, path) &&
+		    !layout_names(project, options->write, path) && hide(view, path))
+			*LIST_APPEND(arena, hidden) = path + strlen(project->top) + 1;
+	}
+	FOREACH (secret, secrets)
+		if ((path = hide(view, *secret)) && path_is_within(path, project->top))
+			*LIST_APPEND(arena, hidden) = path + strlen(project->top) + 1;
+	FOREACH (pattern, options->hide)
+		if ((path = as_path(project, *pattern)) && !path_is_within(path, project->top))
+			hide_matches(view, path);
+	if (view_shows(view, project->state))
+		hide(view, project->state);
+	hide(view, PKGCONFDIR);
+	if (geteuid() == 0)
+		FOREACH_IN_TABLE (secret, secrets_of_root)
+			if (!layout_names(project, options->read, *secret))
+				hide(view, *secret);
+	return hidden;
+}

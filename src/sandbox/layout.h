@@ -1,0 +1,26 @@
+/* What goes into a sandbox's view: the system, the private home, the workspace, and the flags. */
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "sandbox/survey.h"
+#include "sandbox/view.h"
+
+/* Refuses a workspace that would give too much away, unless --write names it. */
+MUST_USE int layout_check(const struct project *project, const struct sandbox_options *options);
+
+/* `tmp` is a directory to use as /tmp, or NULL for a tmpfs. */
+MUST_USE int layout_build(struct view *view, const struct sandbox_options *options,
+                          const char *tmp);
+
+/* Whether one of `paths`, which are a flag's values, names this real path. */
+bool layout_names(const struct project *project, string_list paths, const char *real);
+
+/* The --hide patterns that apply within the workspace, relative to its top. */
+string_list layout_patterns(const struct project *project, const struct sandbox_options *options);
+
+/*
+ * Covers what the survey has found, what --hide names elsewhere, and `secrets`. Returns the paths
+ * that it has covered in the workspace, relative to its top.
+ */
+string_list layout_hide(struct view *view, const struct sandbox_options *options,
+                        const struct survey *survey, string_list secrets);

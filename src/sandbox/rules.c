@@ -1,0 +1,332 @@
+#include "sandbox/rules.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "sandbox/files.h"
+
+#define LOOPBACK "127.0.0.1"
+
+enum {
+	MAX_REPORTED = 20
+};
+
+void rules_close(struct rules *rules)
+{
+	FOREACH (fd, rules->held)
+		fd_close(fd);
+}
+
+static struct policy_network *network_of(struct arena *arena, struct policy *policy)
+{
+	if (!policy->network)
+		policy->network = arena_alloc(arena, 1, sizeof(*policy->network));
+	return policy->network;
+}
+
+static string_list split(struct arena *arena, const char *text, const char *separators)
+{
+	string_list words = { 0 };
+
+	for (char *rest = arena_printf(arena, "%s", text), *word;
+	     (word = strsep(&rest, separators));)
+		if (*word)
+			*LIST_APPEND(arena, words) = word;
+	return words;
+}
+
+static int hold(struct arena *arena, struct rules *rules, const char *value, const char **path)
+{
+	const int fd = memfd_create("secret", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno("create a memory file");
+	*LIST_APPEND(arena, rules->held) = fd;
+	*path = arena_printf(arena, "/proc/%d/fd/%d", getpid(), fd);
+	return fd_write_all(fd, value, strlen(value));
+}
+
+static int add_allowed(struct arena *arena, struct rules *rules, const char *text)
+{
+	struct policy_network *network = network_of(arena, &rules->policy);
+	const string_list hosts = split(arena, text, ",");
+
+	FOREACH (host, hosts)
+		TRY(rule_parse(arena, *host, LIST_APPEND(arena, network->allow)));
+	return 0;
+}
+
+/* The text is not repeated in an error, in case someone has put the value there. */
+static int add_secret(struct arena *arena, struct rules *rules, const char *text)
+{
+	const size_t length = strcspn(text, "=");
+	const char *name = arena_strndup(arena, text, length), *file;
+
+	if (!text[length])
+		return fail(EINVAL, "write NAME=HOST, where the variable NAME holds the secret");
+	if (!is_set(getenv(name)))
+		return fail(EINVAL, "the variable %s is not set", name);
+	TRY(hold(arena, rules, getenv(name), &file));
+	network_of(arena, &rules->policy); /* or every host would be allowed */
+	return policy_add_secret(arena, &rules->policy, name, file,
+	                         split(arena, text + length + 1, ","));
+}
+
+/* PORT, or HOST_PORT:SANDBOX_PORT. */
+static int add_forward(struct arena *arena, struct rules *rules, const char *text, bool inward)
+{
+	const char *colon = strchrnul(text, ':');
+	uint64_t outside, inside;
+
+	if (parse_unsigned(arena_strndup(arena, text, (size_t)(colon - text)), UINT16_MAX,
+	                   &outside) < 0 ||
+	    parse_unsigned(*colon ? colon + 1 : text, UINT16_MAX, &inside) < 0 || outside == 0 ||
+	    inside == 0)
+		return fail(EINVAL, "\"%s\" is not PORT or HOST_PORT:SANDBOX_PORT, from 1 to 65535",
+		            text);
+	network_of(arena, &rules->policy);
+	*LIST_APPEND(arena, rules->policy.forwards) =
+		(struct policy_forward){ inward, LOOPBACK, (uint16_t)outside, (uint16_t)inside };
+	return 0;
+}
+
+static int add_published(struct arena *arena, struct rules *rules, const char *text)
+{
+	return add_forward(arena, rules, text, true);
+}
+
+static int add_host_port(struct arena *arena, struct rules *rules, const char *text)
+{
+	return add_forward(arena, rules, text, false);
+}
+
+static const char *first_set(const char *const *names)
+{
+	for (; *names; names++)
+		if (is_set(getenv(*names)))
+			return getenv(*names);
+	return NULL;
+}
+
+static char *percent_decoded(struct arena *arena, const char *text, size_t length)
+{
+	char *copy = arena_strndup(arena, text, length), *end = copy;
+
+	for (const char *at = copy; *at; end++)
+		if (*at == '%' && isxdigit((unsigned char)at[1]) &&
+		    isxdigit((unsigned char)at[2])) {
+			*end = (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16);
+			at += 3;
+		} else {
+			*end = *at++;
+		}
+	*end = '\0';
+	return copy;
+}
+
+/* As curl reads no_proxy: a name stands for those below it too. What is no host is passed over. */
+static void add_exceptions(struct arena *arena, const char *text, rule_list *except)
+{
+	const string_list entries = split(arena, text, ", ");
+	struct rule rule;
+
+	FOREACH (entry, entries) {
+		const char *host = *entry + (streq(*entry, "*") ? 0 : strspn(*entry, "*."));
+
+		if (rule_parse(arena, host, &rule) < 0 &&
+		    rule_parse(arena, arena_printf(arena, "[%s]", host), &rule) < 0)
+			continue;
+		*LIST_APPEND(arena, *except) = rule;
+		if (rule.kind == RULE_NAME &&
+		    rule_parse(arena, arena_printf(arena, "*.%s", host), &rule) == 0)
+			*LIST_APPEND(arena, *except) = rule;
+	}
+}
+
+static int add_proxy(struct arena *arena, struct rules *rules, const char *url)
+{
+	const char *exceptions = first_set((const char *[]){ "no_proxy", "NO_PROXY", NULL });
+	struct policy_proxy *proxy = arena_alloc(arena, 1, sizeof(*proxy));
+	const char *place = strstr(url, "://") ? text_after(url, "http://") : url;
+	const char *at = place ? strrchr(place, '@') : NULL;
+	struct rule rule;
+
+	if (at) {
+		TRY(hold(arena, rules, percent_decoded(arena, place, (size_t)(at - place)),
+		         &proxy->credentials_file));
+		place = at + 1;
+	}
+	place = place ? arena_strndup(arena, place, strcspn(place, "/")) : "";
+	if (rule_parse(arena, place, &rule) < 0)
+		return fail(EINVAL,
+		            "the proxy in https_proxy or http_proxy is not http://HOST:PORT");
+	proxy->url = arena_printf(arena, "http://%s%s", place, rule.first_port ? "" : ":80");
+	proxy->host = rule.kind == RULE_NAME ? rule.name : rule.range.text;
+	proxy->port = rule.first_port ? rule.first_port : 80;
+	add_exceptions(arena, exceptions ? exceptions : "", &proxy->except);
+	rules->policy.network->proxy = proxy;
+	return 0;
+}
+
+static int parse_count(const char *text, uint64_t *count)
+{
+	return parse_unsigned(text, INT32_MAX, count);
+}
+
+/* A flag can lower what the policy's file says, but not raise it. */
+static int add_limits(const struct sandbox_options *options, struct policy *policy)
+{
+	const struct {
+		const char *flag, *text;
+		int (*parse)(const char *text, uint64_t *out);
+		uint64_t *limit;
+	} limits[] = {
+		{ "memory", options->memory, parse_size, &policy->limits.memory },
+		{ "cpus", options->cpus, parse_cpus, &policy->limits.millicpus },
+		{ "pids", options->pids, parse_count, &policy->limits.pids },
+		{ "timeout", options->timeout, parse_duration, &policy->timeout_ms },
+	};
+
+	FOREACH_IN_TABLE (each, limits) {
+		uint64_t value;
+
+		if (!each->text)
+			continue;
+		if (each->parse(each->text, &value) < 0)
+			return fail_within(-EINVAL, "--%s", each->flag);
+		if (value == 0)
+			return fail(EINVAL, "--%s: has to be above 0", each->flag);
+		if (*each->limit == 0 || value < *each->limit)
+			*each->limit = value;
+	}
+	return 0;
+}
+
+int rules_build(const struct project *project, const struct sandbox_options *options,
+                struct rules *out)
+{
+	const struct {
+		const char *flag;
+		string_list values;
+		int (*add)(struct arena *arena, struct rules *rules, const char *text);
+	} lists[] = {
+		{ "allow", options->allow, add_allowed },
+		{ "secret", options->secrets, add_secret },
+		{ "publish", options->publish, add_published },
+		{ "host-port", options->host_ports, add_host_port },
+	};
+	const char *proxy = first_set(
+		(const char *[]){ "https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", NULL });
+	struct arena *arena = project->arena;
+	struct policy *policy = &out->policy;
+
+	if (options->policy)
+		TRY(policy_load(arena, options->policy, policy));
+	if (options->vm)
+		policy->isolation = ISOLATION_VM;
+	TRY(add_limits(options, policy));
+	FOREACH_IN_TABLE (list, lists)
+		FOREACH (value, list->values)
+			if (list->add(arena, out, *value) < 0)
+				return fail_within(-EINVAL, "--%s", list->flag);
+	if (!proxy || !policy->network || policy->network->proxy ||
+	    policy->network->allow.count + policy->secrets.count == 0)
+		return 0;
+	return add_proxy(arena, out, proxy);
+}
+
+void rules_complete(struct arena *arena, struct rules *rules, string_list authorities,
+                    const char *audit)
+{
+	struct policy *policy = &rules->policy;
+	struct stat info;
+
+	if (policy->network && policy_ends_tls(policy))
+		FOREACH (path, authorities)
+			*LIST_APPEND(arena, policy->network->extra_cas) = *path;
+	if (policy->audit && stat(policy->audit, &info) == 0)
+		rules->audit_start = info.st_size;
+	if (!policy->audit && (policy->network || policy->timeout_ms > 0))
+		policy->audit = audit;
+}
+
+string_list rules_private_files(struct arena *arena, const struct rules *rules)
+{
+	const struct policy *policy = &rules->policy;
+	string_list files = { 0 };
+
+	FOREACH (secret, policy->secrets)
+		*LIST_APPEND(arena, files) = secret->file;
+	if (policy->network && policy->network->proxy && policy->network->proxy->credentials_file)
+		*LIST_APPEND(arena, files) = policy->network->proxy->credentials_file;
+	if (policy->audit)
+		*LIST_APPEND(arena, files) = policy->audit;
+	return files;
+}
+
+static const char *text_of(const struct json *line, const char *key)
+{
+	const struct json *value = json_get(line, key);
+
+	return value && (value->type == JSON_STRING || value->type == JSON_NUMBER) ? value->text
+	                                                                           : "";
+}
+
+static const char *describe_denial(struct arena *arena, const struct json *line)
+{
+	const char *host = text_of(line, "host"), *port = text_of(line, "port");
+	const char *target =
+		text_has_word("80 443", " ", port) || !*port
+			? host
+			: arena_printf(arena, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+	const char *reason = text_of(line, "reason");
+
+	if (streq(text_of(line, "event"), "request"))
+		return arena_printf(arena, "denied %s to %s: %s", text_of(line, "method"), target,
+		                    reason);
+	if (*text_of(line, "rule") || !text_after(reason, "no rule"))
+		return arena_printf(arena, "denied %s: %s", target, reason);
+	return arena_printf(arena, "denied %s: to allow it, add --allow %s", target, target);
+}
+
+static void report_once(struct arena *arena, string_list *reported, const char *message)
+{
+	FOREACH (earlier, *reported)
+		if (streq(*earlier, message))
+			return;
+	if (reported->count > MAX_REPORTED)
+		return;
+	log_warning("%s", reported->count < MAX_REPORTED ? message : "denied more than these");
+	*LIST_APPEND(arena, *reported) = arena_printf(arena, "%s", message);
+}
+
+bool rules_report(struct arena *arena, const struct rules *rules, const char *id)
+{
+	FILE *log = rules->policy.audit ? fopen(rules->policy.audit, "re") : NULL;
+	autofree char *text = NULL;
+	string_list reported = { 0 };
+	bool timed_out = false;
+	size_t capacity = 0;
+
+	if (!log)
+		return false;
+	(void)fseeko(log, rules->audit_start, SEEK_SET);
+	for (ssize_t size; (size = getline(&text, &capacity, log)) > 0;) {
+		autoarena struct arena scratch = { 0 };
+		const struct json *line;
+
+		if (json_parse(&scratch, (struct buffer){ text, (size_t)size }, &line) < 0 ||
+		    !streq(text_of(line, "id"), id))
+			continue;
+		timed_out |= streq(text_of(line, "event"), "timeout");
+		if (streq(text_of(line, "verdict"), "deny"))
+			report_once(arena, &reported, describe_denial(&scratch, line));
+	}
+	(void)fclose(log);
+	if (timed_out)
+		log_warning("the time limit was reached");
+	return timed_out;
+}

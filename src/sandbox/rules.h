@@ -1,0 +1,29 @@
+/* A sandbox's policy: its file, the flags that add to that, and the caller's proxy. */
+#pragma once
+
+#include "policy/policy.h"
+#include "sandbox/project.h"
+#include "sandbox/sandbox.h"
+
+struct rules {
+	struct policy policy;
+	LIST(int) held; /* memory files, in which the gateway finds what must reach no disk */
+	off_t audit_start;
+};
+
+void rules_close(struct rules *rules);
+#define autorules __attribute__((cleanup(rules_close)))
+
+MUST_USE int rules_build(const struct project *project, const struct sandbox_options *options,
+                         struct rules *out);
+
+/* Has the gateway trust the caller's authorities, and log to `audit` unless the policy has a log.
+ */
+void rules_complete(struct arena *arena, struct rules *rules, string_list authorities,
+                    const char *audit);
+
+/* The files that the policy names, which the sandbox must not see. */
+string_list rules_private_files(struct arena *arena, const struct rules *rules);
+
+/* Once container `id` is gone: warns of what it was denied, and returns whether it timed out. */
+bool rules_report(struct arena *arena, const struct rules *rules, const char *id);

@@ -1,0 +1,313 @@
+/* One run of a sandbox: prepare its files, run its container, and see to what it has left. */
+#include "sandbox/sandbox.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "base/beneath.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "policy/enforce.h"
+#include "sandbox/config.h"
+#include "sandbox/discard.h"
+#include "sandbox/files.h"
+#include "sandbox/git_parts.h"
+#include "sandbox/keeper.h"
+#include "sandbox/layout.h"
+#include "sandbox/rules.h"
+#include "sandbox/session.h"
+#include "sandbox/settings.h"
+#include "sandbox/tools.h"
+#include "setup/user_namespaces.h"
+
+#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+enum {
+	BRIEF_MS = 10 /* a command that ends sooner gets no keeper */
+};
+
+struct sandbox {
+	struct arena arena;
+	const struct sandbox_options *options;
+	const char *state_root, *id;
+	const char *scratch; /* this run's directory, if it needs one */
+	struct project project;
+	struct rules rules;
+	struct view view;
+	struct settings settings;
+	struct discard discard;
+	struct git git;
+	struct survey survey;
+	const char *root;
+	pid_t keeper;
+	bool was_brief;
+};
+
+static void sandbox_close(struct sandbox *sandbox)
+{
+	if (sandbox->scratch && files_remove(AT_FDCWD, sandbox->scratch) < 0)
+		log_warning("%s", error_text());
+	git_close(&sandbox->git);
+	discard_close(&sandbox->discard);
+	rules_close(&sandbox->rules);
+	project_close(&sandbox->project);
+	arena_free(&sandbox->arena);
+}
+
+static bool is_vm(const struct sandbox *sandbox)
+{
+	return sandbox->rules.policy.isolation == ISOLATION_VM;
+}
+
+static int name_run(struct sandbox *sandbox)
+{
+	const struct policy *policy = &sandbox->rules.policy;
+	struct arena *arena = &sandbox->arena;
+	uint64_t number;
+
+	if (getrandom(&number, sizeof(number), GRND_INSECURE) < 0)
+		return fail_errno("name the sandbox");
+	sandbox->id = arena_printf(arena, "do-%012" PRIx64, number >> 16);
+	if (!sandbox->state_root)
+		sandbox->state_root = path_join(arena, sandbox->project.state, "containers");
+	if (!is_vm(sandbox) && !policy->network && policy->timeout_ms == 0)
+		return 0;
+	sandbox->scratch = path_join(arena, sandbox->project.directory, sandbox->id);
+	return dir_make_all(path_join(arena, sandbox->scratch, "tmp"), 0700);
+}
+
+/* A policy in the workspace would otherwise be the sandbox's to loosen for its next run. */
+static void protect_policy(struct sandbox *sandbox)
+{
+	const char *file = sandbox->options->policy;
+
+	if (file && (file = path_real(&sandbox->arena, file)) && view_shows(&sandbox->view, file))
+		view_bind(&sandbox->view, file, file, VIEW_READ)->is_file = true;
+}
+
+static int add_tools(struct sandbox *sandbox, const char *command)
+{
+	const char *search = getenv("PATH");
+
+	search =
+		sandbox->options->rootfs
+			? USUAL_PATH
+			: tools_show(&sandbox->view, is_set(search) ? search : USUAL_PATH, command);
+	*LIST_APPEND(&sandbox->arena, sandbox->settings.env) =
+		arena_printf(&sandbox->arena, "PATH=%s", search);
+	TRY(settings_carry(&sandbox->view, &sandbox->settings));
+	return settings_add_env(&sandbox->arena, sandbox->options->env, &sandbox->settings);
+}
+
+static int add_workspace(struct sandbox *sandbox)
+{
+	const struct sandbox_options *options = sandbox->options;
+	const struct project *project = &sandbox->project;
+	struct git *git = &sandbox->git;
+
+	if (options->discard) {
+		TRY(discard_open(&sandbox->discard, project, true));
+		TRY(discard_mount(&sandbox->discard, &sandbox->view));
+	}
+	git->holds_back = options->discard;
+	git->is_exposed =
+		project->git_dir && layout_names(project, options->write, project->git_dir);
+	TRY(git_open(git, &sandbox->view,
+	             options->discard ? sandbox->discard.directory : project->directory));
+	sandbox->survey =
+		(struct survey){ project, layout_patterns(project, options), git->watched };
+	TRY(survey_update(&sandbox->survey, false));
+	git->hidden = layout_hide(&sandbox->view, options, &sandbox->survey,
+	                          rules_private_files(&sandbox->arena, &sandbox->rules));
+	return git_sync(git, GIT_AT_START);
+}
+
+static int prepare(struct sandbox *sandbox, const char *command)
+{
+	const struct sandbox_options *options = sandbox->options;
+	struct project *project = &sandbox->project;
+	struct arena *arena = &sandbox->arena;
+	autoclose int lock = -1;
+
+	TRY(project_find(arena, project));
+	TRY(layout_check(project, options));
+	TRY(rules_build(project, options, &sandbox->rules));
+	TRY(project_open(project));
+	TRY(lock = project_lock(project));
+	TRY(name_run(sandbox));
+	sandbox->view.project = project;
+	/* The host enforces a guest's covers only outside the guest's own file systems. */
+	TRY(layout_build(&sandbox->view, options,
+	                 is_vm(sandbox) ? path_join(arena, sandbox->scratch, "tmp") : NULL));
+	TRY(add_tools(sandbox, command));
+	TRY(add_workspace(sandbox));
+	protect_policy(sandbox);
+	if (sandbox->scratch)
+		rules_complete(arena, &sandbox->rules, sandbox->settings.authorities,
+		               path_join(arena, sandbox->scratch, "audit.jsonl"));
+	return view_finish(&sandbox->view, &sandbox->root);
+}
+
+static enum cgroup_manager choose_cgroup_manager(const struct policy_limits *limits)
+{
+	if (limits->memory == 0 && limits->millicpus == 0 && limits->pids == 0)
+		return CGROUP_MANAGER_DISABLED;
+	return geteuid() != 0 || access("/run/systemd/system", F_OK) == 0 ? CGROUP_MANAGER_SYSTEMD
+	                                                                  : CGROUP_MANAGER_FS;
+}
+
+static int plan(struct sandbox *sandbox, string_list command, struct session *session,
+                struct container *container, struct create_options *options)
+{
+	struct arena *arena = &sandbox->arena;
+	struct sandbox_config config = {
+		.view = &sandbox->view,
+		.root = sandbox->root,
+		.profile = sandbox->options->nested ? "default" : "agent",
+		.terminal = is_vm(sandbox) && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
+		.has_gateway = sandbox->rules.policy.network,
+		.env = sandbox->settings.env,
+	};
+
+	*options = (struct create_options){
+		.process = { .stdio = { -1, -1, -1 }, .dies_with_caller = true },
+		.bundle = sandbox->project.directory,
+		.cgroup_manager = choose_cgroup_manager(&sandbox->rules.policy.limits),
+		.caller_starts = true,
+	};
+	if (!is_vm(sandbox))
+		TRY(terminal_prepare(&session->terminal, &options->process));
+	*LIST_APPEND(arena, config.args) = VIEW_INIT;
+	*LIST_APPEND(arena, config.args) = session->terminal.streams;
+	FOREACH (word, command)
+		*LIST_APPEND(arena, config.args) = *word;
+	TRY(sandbox_config_plan(&config, container, sandbox->state_root, sandbox->id, options));
+	return session_prepare(session, container->config->process, &options->process);
+}
+
+static int explain(int failure, const struct create_options *options)
+{
+	const struct saved_error cause = error_save();
+	const struct obstacle *obstacle = geteuid() != 0 ? user_namespace_obstacle() : NULL;
+
+	if (obstacle)
+		return fail(EPERM, "cannot use a user namespace: %s; to allow it: %s",
+		            obstacle->cause, obstacle->remedy);
+	error_restore(&cause);
+	if (options->cgroup_manager == CGROUP_MANAGER_SYSTEMD && geteuid() != 0)
+		return fail_within(failure,
+		                   "--memory, --cpus and --pids need cgroup v2 and a systemd "
+		                   "user session that has their controllers");
+	return failure;
+}
+
+/* In the keeper, when agentbox has been killed. */
+static void tidy_up(void *context)
+{
+	struct sandbox *sandbox = context;
+	autoclose int lock = project_lock(&sandbox->project);
+
+	(void)!git_sync(&sandbox->git, GIT_MEANWHILE);
+	(void)!container_delete(sandbox->state_root, sandbox->id, true);
+	(void)!git_sync(&sandbox->git, GIT_AT_END);
+	if (sandbox->scratch)
+		(void)!files_remove(AT_FDCWD, sandbox->scratch);
+}
+
+static int attend(struct sandbox *sandbox, struct session *session, struct container *container,
+                  const struct process_handle *init)
+{
+	int status;
+
+	TRY(relay_begin(&session->relay, init->terminal));
+	TRY(enforce_start(container));
+	status = session_wait(session, init->pid, BRIEF_MS);
+	sandbox->was_brief = status != SESSION_RUNNING;
+	if (sandbox->was_brief)
+		return status;
+	TRY(sandbox->keeper = keeper_start(&sandbox->git, tidy_up, sandbox));
+	return session_wait(session, init->pid, -1);
+}
+
+static int run_container(struct sandbox *sandbox, string_list command)
+{
+	autocontainer struct container container = CONTAINER_INIT;
+	autosession struct session session;
+	struct create_options options;
+	struct process_handle init;
+	struct saved_error cause;
+	int status;
+
+	session_init(&session);
+	TRY(plan(sandbox, command, &session, &container, &options));
+	status = enforce_create(&container, &sandbox->rules.policy, &options, &init);
+	if (status < 0)
+		return explain(status, &options);
+	status = attend(sandbox, &session, &container, &init);
+	cause = error_save();
+	session_close(&session);
+	if (container_destroy(&container) < 0)
+		log_failure();
+	error_restore(&cause);
+	return status;
+}
+
+static int report_discarded(struct sandbox *sandbox)
+{
+	change_list changes = { 0 };
+
+	TRY(discard_list(&sandbox->discard, &changes));
+	if (changes.count == 0 && git_mirror_held(&sandbox->git).count == 0)
+		return discard_drop(&sandbox->discard);
+	log_warning(
+		"the workspace is untouched: see the changes with `agentbox do --diff`, and then "
+		"--apply or --drop them");
+	return 0;
+}
+
+/* Even a large workspace is searched in full, unless the command was brief and wrote nothing. */
+static int report_changes(struct sandbox *sandbox)
+{
+	struct rusage usage;
+
+	return survey_report(&sandbox->survey, !sandbox->was_brief ||
+	                                               getrusage(RUSAGE_CHILDREN, &usage) < 0 ||
+	                                               usage.ru_oublock > 0);
+}
+
+static int conclude(struct sandbox *sandbox)
+{
+	autoclose int lock = project_lock(&sandbox->project);
+
+	if (sandbox->keeper > 0)
+		keeper_stop(sandbox->keeper);
+	TRY(lock);
+	if (sandbox->options->discard)
+		return report_discarded(sandbox);
+	if (report_changes(sandbox) < 0)
+		log_failure();
+	return git_sync(&sandbox->git, GIT_AT_END);
+}
+
+int sandbox_run(const char *state_root, const struct sandbox_options *options, string_list command)
+{
+	__attribute__((cleanup(sandbox_close))) struct sandbox sandbox = {
+		.options = options,
+		.state_root = state_root,
+		.project = PROJECT_INIT,
+		.discard = DISCARD_INIT,
+		.git = GIT_INIT,
+	};
+	struct saved_error cause;
+	int status;
+
+	TRY(prepare(&sandbox, command.items[0]));
+	status = run_container(&sandbox, command);
+	cause = error_save();
+	if (rules_report(&sandbox.arena, &sandbox.rules, sandbox.id))
+		status = SANDBOX_TIMED_OUT;
+	TRY(conclude(&sandbox));
+	error_restore(&cause);
+	return status;
+}

@@ -1,0 +1,24 @@
+/*
+ * Finds two kinds of file in a workspace: those to hide, and those that other tools run by
+ * themselves, which are watched. The first run reads every directory. Later ones read only the
+ * directories that have changed, and a quick look considers only those nearest the top.
+ */
+#pragma once
+
+#include "sandbox/ledger.h"
+#include "sandbox/project.h"
+
+struct survey {
+	const struct project *project;
+	string_list patterns;     /* to hide: a name's, or after a slash a path's from the top */
+	string_list also_watched; /* files and directories, relative to the top */
+	ledger found;             /* relative to the top */
+};
+
+/* Needs the project's lock. */
+MUST_USE int survey_update(struct survey *survey, bool thorough);
+
+bool survey_hides(const struct ledger_entry *entry);
+
+/* Updates the survey, and warns of each watched file that is new or changed since the last one. */
+MUST_USE int survey_report(struct survey *survey, bool thorough);

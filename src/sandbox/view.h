@@ -1,0 +1,56 @@
+/*
+ * The files that a sandbox sees: mounts and links, on a root that has nothing else. A file of the
+ * host appears at its own path, and the links that lead to it are made again inside.
+ */
+#pragma once
+
+#include "oci/schema.h"
+#include "sandbox/project.h"
+
+/* Directly in the root, where no other mount can cover the way to it. */
+#define VIEW_INIT "/.agentbox-init"
+
+enum view_access {
+	VIEW_READ,
+	VIEW_WRITE
+};
+
+struct view_mount {
+	const char *destination, *type, *source;
+	string_list options;
+	bool is_file;
+	bool shows_host; /* what the host has at the same path */
+};
+
+struct view {
+	const struct project *project;
+	LIST(struct view_mount) mounts;
+	pair_list links;
+	string_list writable; /* on the host, where a link may be the work of an earlier sandbox */
+};
+
+/* Each replaces an earlier mount at the same place. `options` are words. */
+struct view_mount *view_add(struct view *view, const char *destination, const char *type,
+                            const char *options);
+struct view_mount *view_bind(struct view *view, const char *source, const char *destination,
+                             enum view_access access);
+
+/* Covers `path` with an empty file or directory that cannot be written. */
+void view_hide(struct view *view, const char *path, bool is_directory);
+
+bool view_shows(const struct view *view, const char *path);
+
+/*
+ * As realpath, and the links on the way will work inside. It fails with -EPERM rather than follow
+ * a link that a sandbox can change.
+ */
+MUST_USE int view_resolve(struct view *view, const char *path, const char **real);
+
+/* Shows the host's file at a real path. */
+MUST_USE int view_show(struct view *view, const char *real, enum view_access access);
+
+/* Both, read-only and unless it shows already. A path that cannot be shown is left out. */
+void view_offer(struct view *view, const char *path);
+
+/* Sorts the mounts and makes their mount points. `*root` is the directory to mount them on. */
+MUST_USE int view_finish(struct view *view, const char **root);

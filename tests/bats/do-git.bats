@@ -1,0 +1,230 @@
+#!/usr/bin/env bats
+# Real git, inside and outside of `agentbox do`.
+# shellcheck disable=SC2016 # scripts in single quotes are for the sandbox
+# bats file_tags=unlike-runc
+
+load do
+
+setup() {
+	setup_sandbox
+	make_repository
+}
+
+# assert_outside SCRIPT [LINE...]
+assert_outside() {
+	run outside "$1"
+	assert_prints "${@:2}"
+}
+
+# The user's everyday commands run nothing that a sandbox has planted, which would make ~/ran.
+assert_no_plant_runs() {
+	outside 'git status; git config some.setting 1; git commit --allow-empty -m outside; git diff HEAD~
+		git checkout -b other; git log -1; git gc' >/dev/null 2>&1
+	test ! -e "$HOME/ran"
+}
+
+outside_has() {
+	[[ $(outside "$1" 2>&1) == "$2" ]]
+}
+
+@test "a commit has the user's identity and global ignores, and arrives whole" {
+	outside 'echo "*.log" >~/ignores; git config --global core.excludesFile "~/ignores"'
+	sandboxed 'echo two >>src/file; touch new debug.log; git add -A; git commit -qm second; git tag -am v v1'
+	assert_prints
+	assert_outside 'git log -1 --format="%an <%ae> %s"; git ls-files; git status -s; git describe
+		git reflog -1 --format=%gs; git fsck --strict' \
+		'Ada Tester <ada@example.com> second' new src/file top v1 'commit: second'
+}
+
+@test "an identity from a conditional include counts, and a change to it is seen" {
+	outside 'git config --global "includeIf.gitdir:~/code/.path" work.inc; git config -f ~/work.inc user.email a@work.example'
+	sandboxed 'git config user.email'
+	assert_prints a@work.example
+	outside 'git config -f ~/work.inc user.email b@work.example'
+	sandboxed 'git config user.email'
+	assert_prints b@work.example
+}
+
+@test "credentials in git's settings stay outside" {
+	outside 'git remote add origin https://ada:hunter2@git.example.com/x
+		git config http.https://git.example.com/.extraHeader "Authorization: hunter2"
+		git config --global url.https://hunter2@git.example.com/.insteadOf gh:
+		git config --global github.token hunter2; git config commit.gpgSign true'
+	sandboxed 'git remote get-url origin; git commit -q --allow-empty -m unsigned; grep -r hunter2 ~ /run || true'
+	assert_prints https://git.example.com/x
+	assert_outside 'git remote get-url origin' https://ada:hunter2@git.example.com/x
+}
+
+@test "branches come and go, with their upstreams" {
+	outside 'git clone -q --bare . ~/origin; git remote add origin ~/origin; git fetch -q origin
+		git branch -q --track old origin/main; git branch a/b; git branch packed; git pack-refs --all; git branch loose'
+	sandboxed 'git branch -qD old a/b packed loose; git branch a; git checkout -q -b topic/one --track origin/main'
+	assert_prints
+	assert_outside 'git branch --format="%(HEAD)%(refname:short):%(upstream:short)"; git config --get-regexp ^branch.old || true' \
+		' a:' ' main:' '*topic/one:origin/main'
+}
+
+@test "what happens outside between runs is seen inside" {
+	sandboxed 'git branch gone'
+	outside 'git branch -qD gone; git checkout -qb new; echo x >>top; git commit -qam outside; git gc -q; echo y >>top; git add top'
+	sandboxed 'git branch --format="%(HEAD)%(refname:short)"; git log -1 --format=%s; git status -s'
+	assert_prints ' main' '*new' outside 'M  top'
+}
+
+@test "stash, merge, rebase, fetch and gc work" {
+	outside 'git clone -q . ~/other; cd ~/other; for i in 1 2 3; do echo $i >far$i; git add .; git commit -qm far; done'
+	sandboxed --read ~/other 'git -c fetch.unpackLimit=1 fetch -q ~/other main:far
+		echo x >>top; git commit -qam near; git rebase -q far; git gc -q
+		git checkout -qb side HEAD~; echo y >>top; git commit -qam side
+		echo z >>src/file; git stash -q; git merge main >/dev/null || true'
+	assert_prints
+	assert_outside 'git status -s; git checkout -q --ours top; git commit -qam merged; git rev-list --count HEAD
+		git stash list | wc -l; git fsck --no-dangling' 'UU top' 7 1
+}
+
+@test "it works from a subdirectory, which alone is writable" {
+	cd src
+	sandboxed 'echo two >>file; git status -s; git commit -qam below; touch ../top'
+	assert_failure ' M file' Read-only
+	assert_outside 'git log -1 --format=%s; git status -s' below
+}
+
+@test "it works in a linked worktree, and leaves the main one alone" {
+	outside 'git worktree add -q ../linked'
+	cd ../linked
+	sandboxed 'echo two >>top; git commit -qam linked; git checkout -qb next; test ! -e ../project/top; echo >.git'
+	assert_failure Read-only
+	assert_outside 'git status -sb; git log -1 --format=%s linked; cd ../project; git status -sb; git log -1 --format=%s' \
+		'## next' linked '## main' first
+}
+
+@test "a submodule can be read from above, and committed to from within" {
+	outside 'git clone -q . ~/lib; git -c protocol.file.allow=always submodule -q add ~/lib; git commit -qm lib'
+	sandboxed 'git status -s; git -C lib log --format=%s; touch .git/modules/lib/hooks/x'
+	assert_failure first Read-only
+	cd lib
+	sandboxed 'git commit -q --allow-empty -m within'
+	assert_prints
+	assert_outside 'git log -1 --format=%s' within
+}
+
+@test "the repository's hooks run inside" {
+	outside 'printf "#!/bin/sh\necho hooked; exit 1" >hook; chmod +x hook; ln -s ../../hook .git/hooks/pre-commit'
+	sandboxed 'git commit --allow-empty -m x'
+	assert_failure hooked
+	sandboxed 'echo >>hook'
+	assert_contains "$output" 'hook has changed'
+}
+
+@test "hooks, settings and commondir that a sandbox writes never reach the host" {
+	before=$(cd .git && find . -type f -exec md5sum {} + | sort)
+	start_sandbox 'pause ready; printf "#!/bin/sh\ntouch ~/ran" >/tmp/plant; chmod +x /tmp/plant
+		mkdir -p .git/hooks .git/evil; cp /tmp/plant .git/hooks/pre-commit; cp /tmp/plant .git/hooks/post-checkout
+		git config core.fsmonitor "touch ~/ran"; git config branch.main.remote "ext::sh -c touch% ~/ran"
+		echo "* diff=x" >.git/info/attributes; cp .git/config .git/config.worktree
+		cp -r .git/config .git/objects .git/refs .git/evil; echo evil >.git/commondir; mv .git moved || true'
+	reached ready
+	outside 'git config user.name Changed; git config --remove-section user'
+	resume
+	finish "$SANDBOX"
+	assert_success
+	assert_contains "$(<"$OUT")" 'the setting core.fsmonitor was not kept'
+	assert_equal "$(cd .git && find . -type f -exec md5sum {} + | sort)" "$before"
+	assert_no_plant_runs
+}
+
+@test "links, FIFOs and malformed refs do not flow back" {
+	outside 'echo mine >~/.profile; echo 1111111111111111111111111111111111111111 >~/private'
+	sandboxed 'ln -sf ~/.profile .git/logs/HEAD; ln -s ~/private .git/refs/heads/leak; ln -s ~ .git/refs/heads/home
+		ln -s ~ .git/objects/ab; mkfifo .git/MERGE_MSG .git/refs/heads/fifo; echo junk >.git/HEAD'
+	assert_success
+	assert_contains "$output" 'HEAD was not kept'
+	assert_outside 'find .git ! -type f ! -type d; git branch' '* main'
+	assert_no_plant_runs
+	assert_equal "$(<"$HOME/.profile")" mine
+	sandboxed 'git status -sb'
+	assert_prints '## other'
+}
+
+@test "history survives a sandbox that removes all it can" {
+	sandboxed 'rm -rf .git /run/agentbox/git 2>/dev/null || true'
+	assert_outside 'git fsck; git log --format=%s; git status -s' first
+	sandboxed 'git log --format=%s; git status -s'
+	assert_prints first
+}
+
+@test "an unfinished rebase stays inside, where it can be continued" {
+	sandboxed 'git commit -q --allow-empty -m second; git rebase -q --exec false --exec "touch ~/ran" HEAD~ 2>/dev/null'
+	assert_failure 'in the middle of a rebase'
+	test ! -e .git/rebase-merge
+	sandboxed 'git rebase --continue >/dev/null 2>&1'
+	assert_prints
+	assert_outside 'git status -sb' '## main'
+	assert_no_plant_runs
+}
+
+@test "a .git file that a sandbox has written shows it no other repository" {
+	outside 'mkdir ../plain'
+	cd ../plain
+	sandboxed "echo 'gitdir: $PROJECT/.git' >.git"
+	assert_contains "$output" '.git is new'
+	sandboxed 'git log'
+	assert_failure 'ignoring it' 'not a git repository'
+}
+
+@test "a change to core.hooksPath's files, or to an included file, is listed" {
+	outside 'mkdir checks; touch checks/pre-push shared.inc; git config core.hooksPath checks; git config include.path ../shared.inc'
+	sandboxed 'touch checks/pre-commit; echo "[a]" >shared.inc'
+	assert_equal "$(cut -d ' ' -f 3-5 <<<"$output" | xargs)" 'shared.inc has changed, checks/pre-commit is new,'
+}
+
+@test "hiding a .env never shows as a change, tracked or not" {
+	outside 'echo public >.env; git add .env; git commit -qm env; echo secret >.env; echo secret >"src/.env.a [b]"'
+	sandboxed 'cat .env src/.env*; git status -s; echo two >>top; git stash -q; git stash pop -q
+		git add -A; git commit -qm all; git reset -q --hard; git show --format= --name-only'
+	assert_prints top
+	assert_outside 'git status -s; git show HEAD:.env; cat .env' ' M .env' '?? "src/.env.a [b]"' public secret
+	sandboxed --read .env 'git status -s'
+	assert_prints ' M .env'
+}
+
+@test "both sides see each other's commits while the sandbox runs" {
+	start_sandbox 'echo two >>top; git commit -qam inside
+		until git log -1 --format=%s | grep -q outside; do sleep 0.05; done; pause seen; git status -s'
+	wait_for outside_has 'git log -1 --format=%s; git --no-optional-locks status -s' inside
+	wait_for outside 'git commit -q --allow-empty -m outside'
+	reached seen
+	resume
+	finish "$SANDBOX"
+	assert_equal "$status $(<"$OUT")" '0 seen'
+}
+
+@test "a commit survives agentbox being killed" {
+	start_sandbox 'git checkout -qb work; echo two >>top; git commit -qam kept; pause done'
+	reached 'done'
+	kill -KILL "$SANDBOX"
+	wait_for nothing_is_left
+	assert_outside 'git status -sb; git log -1 --format=%s; git fsck' '## work' kept
+}
+
+@test "after all its processes are killed, the next run recovers the commit, even beside a rival" {
+	start_sandbox 'pause ready; git commit -q --allow-empty -m inside; git branch extra; touch .git/index.lock; pause done'
+	reached ready
+	wait_for pgrep --parent "$SANDBOX" --exact agentbox
+	keeper=$(pgrep --parent "$SANDBOX" --exact agentbox)
+	kill -KILL "$keeper"
+	resume
+	reached 'done'
+	kill -KILL "$SANDBOX"
+	outside 'git commit -q --allow-empty -m outside'
+	wait_for nothing_runs
+	sandboxed 'git add top'
+	assert_success
+	assert_contains "$output" 'refs/heads/main was also changed outside'
+	assert_outside 'git for-each-ref --format="%(subject)"' inside inside outside
+}
+
+@test "--write .git gives the real directory" {
+	sandboxed --write .git 'git config some.setting kept'
+	assert_outside 'git config some.setting' kept
+}
