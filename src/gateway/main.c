@@ -1,3 +1,4 @@
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -53,6 +54,8 @@ static void listen_to_all(void)
 	journal_open(given[GATEWAY_FD_AUDIT] ? GATEWAY_FD_AUDIT : -1);
 	name_server_listen(GATEWAY_FD_DNS_DATAGRAMS);
 	connections_listen(GATEWAY_FD_DNS_STREAMS, name_server_serve, NULL);
+	/* The way to the sandbox loses nothing, so pacing it, as BBR would, only costs time. */
+	setsockopt(GATEWAY_FD_OUTBOUND, SOL_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 	connections_listen(GATEWAY_FD_OUTBOUND, outbound_start, NULL);
 	if (given[GATEWAY_FD_INBOUND])
 		connections_listen(GATEWAY_FD_INBOUND, inbound_start, NULL);

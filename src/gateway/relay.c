@@ -7,7 +7,7 @@
 
 enum {
 	MAX_PIPES = 32,
-	PIPE_SIZE = 256 << 10,
+	PIPE_SIZE = 1 << 20,
 	COPY_SIZE = 64 << 10,
 	TURNS = 16,
 	CONNECT_TIMEOUT_MS = 10 * 1000,

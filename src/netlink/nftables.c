@@ -84,6 +84,17 @@ void ruleset_table(struct ruleset *rules, uint8_t family, const char *name)
 	put_number(rules, NFTA_TABLE_FLAGS, rules->outlasts_socket ? 0 : NFT_TABLE_F_OWNER);
 }
 
+/* It is made first, since only one that exists can be deleted. */
+void ruleset_lasting_table(struct ruleset *rules, uint8_t family, const char *name)
+{
+	static const uint16_t steps[] = { NFT_MSG_NEWTABLE, NFT_MSG_DELTABLE, NFT_MSG_NEWTABLE };
+
+	rules->family = family;
+	rules->table = name;
+	FOREACH_IN_TABLE (step, steps)
+		mnl_attr_put_strz(add_object(rules, *step, 0), NFTA_TABLE_NAME, name);
+}
+
 static void add_chain(struct ruleset *rules, const char *name, const char *type, uint32_t hook,
                       const char *device)
 {

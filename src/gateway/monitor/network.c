@@ -184,7 +184,7 @@ static void exempt(struct ruleset *rules, struct in6_addr address, uint32_t size
 
 static void start_table(struct ruleset *rules)
 {
-	ruleset_table(rules, NFPROTO_INET, "agentbox-gateway");
+	ruleset_lasting_table(rules, NFPROTO_INET, "agentbox-gateway");
 }
 
 static int intercept_tcp(struct ruleset *rules, struct netlink *netlink, uint16_t port)

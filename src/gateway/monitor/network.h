@@ -1,7 +1,7 @@
 /*
  * Lays out the two network namespaces that control.h describes, and gives their listening sockets
- * to the standby. The nftables tables belong to sockets held here, so they last as long as the
- * monitor, and CAP_NET_ADMIN cannot change them. Nothing rests on that: they only ever open a way.
+ * to the standby. No restriction rests on the nftables rules: they only ever open a way, to a
+ * listener of the gateway's, and do nothing once that has gone.
  */
 #pragma once
 
