@@ -28,7 +28,7 @@ static const char personal_keys[] =
 static const char withheld_keys[] =
 	"credential.* http.*extraheader http.*cookiefile http.*proxy sendemail.* imap.* *token "
 	"*password *.gpgsign include.* includeif.* core.bare core.fsmonitor "
-        "extensions.worktreeconfig";
+	"extensions.worktreeconfig";
 
 /* In the background it would be killed half-way, and the real objects are not its to pack. */
 static const char no_maintenance[] = "[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";

@@ -183,10 +183,19 @@ static int furnish_home(const struct view *view)
 	return 0;
 }
 
+static bool has_mount_within(const struct view *view, const char *path)
+{
+	FOREACH (mount, view->mounts)
+		if (path_is_within(mount->destination, path))
+			return true;
+	return false;
+}
+
 static int furnish_root(const struct view *view, int root)
 {
+	/* A link such as /var/tmp gives way to a workspace that lies there. */
 	FOREACH (link, view->links)
-		if (!holder_of(view, link->key, NULL))
+		if (!holder_of(view, link->key, NULL) && !has_mount_within(view, link->key))
 			TRY(files_refresh_link(root, link->key, link->value));
 	FOREACH (mount, view->mounts)
 		if (!holder_of(view, mount->destination, mount))
