@@ -84,13 +84,9 @@ make_ca() {
 }
 
 @test "root with NET_ADMIN can only cut itself off" {
-	run_script "ip route flush table main; ip link add out type veth peer name in
-		ip address add 203.0.113.3/24 dev out; ip link set out up; ip route add default dev out
-		ip route add unreachable 198.51.100.7; ip -o link | cut -d' ' -f2 | sort; $TRY_HOSTS" \
-		'grant(["NET_RAW", "NET_ADMIN"])'
-	assert_success
-	refute_contains "$output" eth0
-	assert_contains "$output" $'refused\nrefused'
+	run_script "ip route flush table main; ip address flush dev lo; ip link add own type veth
+		ip -o link | grep -c ': eth0' || true; $TRY_HOSTS" 'grant(["NET_RAW", "NET_ADMIN"])'
+	assert_prints 0 refused refused refused
 	has_links box eth0 lo
 }
 

@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# A microVM under a policy. It needs KVM, and AGENTBOX set to agentbox-vm.
+# shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+
+load ../helpers
+load ../network
+load ../policy
+
+setup() {
+	setup_bundle
+	setup_policy
+	setup_world
+}
+
+@test "a guest, however privileged, reaches only what is allowed, and its ports are reached" {
+	policy '{network: {allow: ["a.example"]}, audit: $audit}'
+	mkdir "$ROOTFS/www"
+	echo inside >"$ROOTFS/www/index.html"
+	set_script 'httpd -h /www; httpd -h /www -p 127.0.0.1:81; echo serving; exec sleep 1000' \
+		'grant(["SYS_ADMIN", "NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE"])'
+	create_container
+	detached start "$ID"
+	wait_for file_has "$OUT" serving
+	run inside "cat /etc/resolv.conf; $TRY_HOSTS"
+	assert_prints "nameserver 198.18.0.1" "search example" hello refused refused
+	assert_equal "$(in_netns world busybox wget -qO- http://203.0.113.2/)" inside
+	assert_equal "$(in_netns box busybox wget -qO- http://127.0.0.1:81/)" inside
+	has_links box eth0 lo
+	delete_with_monitor
+	assert_audited '.event == "start" and .isolation == "vm"' '.event == "exec"' \
+		'.host == "b.example" and .verdict == "deny"'
+}
+
+@test "the policy chooses a microVM, which gets placeholders, the CA, seccomp and ceilings" {
+	RUNTIME=(nsenter "--net=$WORK/host.netns" "${AGENTBOX%-vm}" --root "$STATE" --policy "$POLICY")
+	echo the-real-value >"$WORK/key"
+	policy '{isolation: "vm", network: {allow: ["a.example"]}, seccomp: "agent", limits: {pids: 30},
+		secrets: [{env: "KEY", file: ($work + "/key"), hosts: ["api.example"]}]}'
+	set_script 'cksum <$SSL_CERT_FILE; unshare -U true 2>/dev/null || echo confined; exec sleep 1000' \
+		'without_namespace("network") | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["rw"])
+		| seccomp([{names: ["mkdir", "mkdirat"], action: "SCMP_ACT_ERRNO"}])'
+	start_container
+	wait_for file_has "$OUT" "$(cksum <"$STATE/$ID/ca.pem")"$'\nconfined'
+	run inside 'echo $KEY; cat /sys/fs/cgroup/pids.max
+		for try in "unshare -U true" "mkdir /new" "tee /sys/fs/cgroup/pids.max"; do
+			$try 2>/dev/null </dev/null || echo confined; done; '"$TRY_HOSTS"
+	assert_prints agentbox-KEY-placeholder 30 confined confined confined hello refused refused
+	assert_json "$(<"$STATE/$ID/state.json")" '.vmCpus > 0'
+}
+
+@test "a guest gets SIGTERM at the deadline" {
+	policy '{timeout: "5s"}'
+	run_script 'trap "exit 3" TERM; while :; do sleep 0.1 || :; done'
+	assert_exit 3
+}
