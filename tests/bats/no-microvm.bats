@@ -41,7 +41,6 @@ hide_kvm() {
 		pid namespace:without_namespace("pid")
 		ipc namespace:without_namespace("ipc")
 		network namespace:without_namespace("network")
-		user namespace:user_namespace(100000)
 		/dev/fuse:.linux.devices = [{path: "/dev/fuse", type: "c", major: 10, minor: 229}]
 		rootfsPropagation:.linux.rootfsPropagation = "rshared"
 		vm.hypervisor:.vm.hypervisor = {path: "/usr/bin/qemu-system-x86_64"}

@@ -23,3 +23,23 @@ setup_file() {
 	scenario_oom
 	wait_for prints true inspect State.OOMKilled
 }
+
+@test "docker in a microVM: pause" { scenario_pause; }
+@test "docker in a microVM: kill" { scenario_kill; }
+@test "docker in a microVM: volumes" { scenario_volume; }
+
+@test "docker in a microVM: update, top and stats" {
+	start_service --memory=128m
+	client update --memory=32m --memory-swap=32m "$NAME"
+	run inside "${HOG[*]/256M/64M}"
+	assert_exit 137
+	assert_contains "$(client top "$NAME")" agentbox-vmm
+	assert_matches "$(client stats --no-stream --format '{{.MemUsage}}' "$NAME")" '^[1-9][0-9.]*MiB / '
+}
+
+@test "docker in a microVM: joining its network is refused, and leaves that network working" {
+	client run -d -p 8080:80 "$BUSYBOX" httpd -f -h /www
+	run cli run --runtime=agentbox --rm --network "container:$NAME" "$BUSYBOX" true
+	assert_failure "a microVM cannot share another process's network namespace"
+	wait_for prints hello fetch http://192.0.2.1:8080/
+}

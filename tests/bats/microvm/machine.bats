@@ -39,7 +39,8 @@ run_until_ready() {
 	mkdir "$ROOTFS/boot"
 	echo "not a kernel" | tee "$ROOTFS/boot/vmlinux" >vmlinux
 	run_script 'cat /proc/cmdline; grep -c virtiofs /proc/mounts' '.annotations = {
-		"agentbox.isolation": "vm", "agentbox.kernel": "vmlinux", "agentbox.cmdline": "steered"}'
+		"agentbox.isolation": "vm", "io.katacontainers.config.hypervisor.kernel": "vmlinux",
+		"io.katacontainers.config.hypervisor.kernel_params": "steered"}'
 	assert_success
 	refute_contains "$output" steered
 	assert_equal "${lines[1]}" 1
@@ -83,6 +84,20 @@ run_until_ready() {
 		for path in /volume/x /x; do touch $path 2>&1 | grep -c Read-only; done' \
 		'grant(["SYS_ADMIN"]) | .root.readonly = true | bind("volume"; "/volume"; ["bind", "ro"])'
 	assert_prints 1 1
+}
+
+@test "a user namespace maps the owners of files, and the VMM is in it" {
+	mkdir volume
+	chown -R 100000:100000 "$ROOTFS" volume
+	touch volume/hosts
+	set_script 'cd /volume; touch made; chown 5:6 made; stat -c %u made hosts /; exec sleep 1000' \
+		'user_namespace(100000) | grant(["CHOWN"]) | bind("volume"; "/volume")'
+	start_container
+	wait_for file_has "$OUT" $'5\n65534\n0'
+	assert_equal "$(stat -c %u:%g volume/made)" 100005:100006
+	assert_matches "$(<"/proc/$(vmm_pid)/status")" $'Uid:\t100000\t'
+	run inside 'echo >/volume/hosts'
+	assert_failure "Permission denied"
 }
 
 @test "a socket or device of the host cannot be a volume" {
@@ -146,6 +161,19 @@ run_until_ready() {
 	assert_equal "$(<volume/mapped)" mapped
 }
 
+@test "walking 200,000 files takes a bounded number of the host's descriptors" {
+	mkdir volume
+	mount -t tmpfs -o nr_inodes=300k tmpfs volume
+	mkdir volume/{1..200}
+	python3 -IS -c 'import os
+for n in range(200000): os.mknod(f"volume/{n % 200 + 1}/{n}")'
+	configure 'bind("volume"; "/volume")'
+	start_container
+	run inside 'find /volume -type f | wc -l'
+	assert_prints 200000
+	(($(find "/proc/$(vmm_pid)/fd" | wc -l) <= 4096))
+}
+
 @test "the guest kernel has 32-bit programs, overlayfs, inotify and extended attributes" {
 	mkdir volume
 	echo '.globl _start; _start: mov $1, %eax; mov $32, %ebx; int $0x80' | as --32 -o exit.o
@@ -181,6 +209,6 @@ run_until_ready() {
 @test "a boot that hangs fails create and leaves nothing" {
 	echo '.globl _start; _start: hlt; jmp _start' | as -o hang.o
 	ld -N -Ttext=0x1000000 hang.o -o hang 2>/dev/null
-	configure '.vm.kernel.path = $path' --arg path "$PWD/hang"
+	configure '.vm.kernel.path = $path | .annotations["agentbox.templates"] = "off"' --arg path "$PWD/hang"
 	assert_refused "60 s"
 }
