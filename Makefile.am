@@ -176,4 +176,5 @@ include src/vmm/fs/local.am
 include src/vmm/local.am
 include tests/unit/local.am
 include tests/unit/fs.am
+include tests/unit/policy.am
 include tests/unit/vmm.am
