@@ -1,6 +1,8 @@
 /* The runtime's side of create. init.c has the other. */
 #include "container/container.h"
 
+#include <sched.h>
+
 #include "base/log.h"
 #include "base/socket.h"
 #include "container/delete.h"
@@ -74,6 +76,9 @@ static int declare(struct container *container, struct init *init, struct limits
 	TRY(launch_prepare(&init->launch, container, container->config->process,
 	                   &options->process));
 	TRY(namespaces_open(container->config, options->owns_host, &init->joined));
+	init->born_in_user_namespace = geteuid() != 0 && init->joined.types == 0 &&
+	                               (container->config->os.new_namespaces &
+	                                (CLONE_NEWUSER | CLONE_NEWTIME)) == CLONE_NEWUSER;
 	TRY(limits_plan(container, options, container->config->os.cgroups_path, limits));
 	if (!limits->cgroup->unit && limits->cgroup->hierarchies.count == 0 &&
 	    !container->record.own_pid_namespace)
@@ -102,6 +107,9 @@ static int build(struct container *container, struct init *init, struct limits *
 	steps.serve = serve_init;
 	TRY(limits_create_cradle(limits, &cradle));
 	TRY(launch_fork(launch, &steps, cradle));
+	if (init->born_in_user_namespace)
+		TRY(serve_init(launch, launch->channel, launch->pid,
+		               &(struct message){ .step = STEP_NEED_ID_MAPS }));
 	/* From here the two work side by side: it on its namespaces and then its root. */
 	scheduling_send_elsewhere(launch->pid);
 	TRY(limits_apply(container, limits, launch->pid, &cgroup_path));

@@ -29,7 +29,8 @@ static bool enters_user_namespace(const struct init *init)
 
 static bool needs_go_between(const struct init *init)
 {
-	return enters_user_namespace(init) || (init->joined.types & CLONE_NEWPID);
+	return (enters_user_namespace(init) && !init->born_in_user_namespace) ||
+	       (init->joined.types & CLONE_NEWPID);
 }
 
 /* Everything up to the PID namespace. `channel` leads to the runtime. */
@@ -204,8 +205,12 @@ static int be_init(struct launch *launch)
 {
 	struct init *init = (struct init *)launch;
 
-	if (!needs_go_between(init))
+	if (init->born_in_user_namespace) {
+		TRY(channel_await_go(launch->channel, NULL)); /* its ids are mapped */
+		TRY(workload_prepare_outside(launch));
+	} else if (!needs_go_between(init)) {
 		TRY(leave_host(launch, launch->channel));
+	}
 	TRY(workload_take_stdio(launch));
 	TRY(enter_namespaces(init));
 	TRY(build_root(init));
@@ -229,7 +234,8 @@ struct launch_steps init_steps(const struct init *init)
 {
 	return (struct launch_steps){
 		.go_between = needs_go_between(init) ? leave_host : NULL,
-		.clone_flags = init->launch.container->config->os.new_namespaces & CLONE_NEWPID,
+		.clone_flags = init->launch.container->config->os.new_namespaces &
+		               (CLONE_NEWPID | (init->born_in_user_namespace ? CLONE_NEWUSER : 0)),
 		.process = be_init,
 	};
 }
