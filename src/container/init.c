@@ -116,15 +116,16 @@ static int move_to_network(int fd)
 }
 
 /*
- * Engines connect the namespace that they find this process in: from a hook, and a new namespace
- * as late as just before `start`. Until then it must not be found in the inner one. A stand-in
- * never is, since it is not the workload.
+ * Engines connect the namespace that they find this process in, from a hook or as late as just
+ * before `start`. Until then it must not be found in the inner one. A stand-in never is, since it
+ * is not the workload.
  */
 static int make_inner_network(struct init *init)
 {
 	struct launch *launch = &init->launch;
 	const struct oci_config *config = launch->container->config;
 	autoclose int outer = -1, inner = -1;
+	int result;
 
 	TRY(outer = send_network(launch, NETWORK_OUTER));
 	TRY(namespaces_unshare(CLONE_NEWNET));
@@ -132,11 +133,14 @@ static int make_inner_network(struct init *init)
 	TRY(inner = send_network(launch, NETWORK_INNER));
 	if (launch->options->stand_in)
 		return move_to_network(outer);
-	if (init->start_socket < 0 || !(config->os.new_namespaces & CLONE_NEWNET))
+	if (init->start_socket < 0)
 		return 0;
+	/* From a user namespace there is no way back to one that was made, and connected, outside. */
+	if ((result = move_to_network(outer)) < 0)
+		return result == -EPERM && !(config->os.new_namespaces & CLONE_NEWNET) ? 0 : result;
 	init->inner_network = fd_take(&inner);
 	launch->keeps_admin = true;
-	return move_to_network(outer);
+	return 0;
 }
 
 static int build_root(struct init *init)
