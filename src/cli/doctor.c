@@ -1,9 +1,11 @@
 #include "base/error.h"
 #include "cli/flags.h"
 #include "setup/host.h"
+#include "setup/trial.h"
 
 struct doctor_flags {
-	const char *format;
+	const char *format, *policy;
+	bool sandbox;
 };
 
 static int doctor(const struct invocation *call)
@@ -13,7 +15,14 @@ static int doctor(const struct invocation *call)
 	struct findings findings = { call->arena };
 
 	TRY(wants_json);
-	host_examine(&findings);
+	if (flags->policy && !flags->sandbox)
+		return fail(EINVAL, "--policy needs --sandbox");
+	if (flags->sandbox) {
+		TRY(trial_run(&findings, flags->policy ? flags->policy : call->policy));
+	} else {
+		host_examine(&findings);
+		trial_check_gateway(&findings);
+	}
 	if (wants_json)
 		findings_print_json(&findings);
 	else
@@ -23,6 +32,10 @@ static int doctor(const struct invocation *call)
 
 static const struct flag doctor_flags[] = {
 	FLAG("format", 'f', struct doctor_flags, format, "FORMAT", "table (the default) or json"),
+	FLAG("sandbox", 0, struct doctor_flags, sandbox, NULL,
+	     "start a sandbox, and try to get out of it"),
+	FLAG("policy", 0, struct doctor_flags, policy, "FILE",
+	     "start that sandbox under this policy"),
 	{ NULL },
 };
 

@@ -67,7 +67,7 @@ int containerd_dump(const struct engine_edit *edit, const char *text, dumped_set
 	char *draft = arena_printf(edit->arena, "%s/.agentbox-draft.XXXXXX",
 	                           access(directory, W_OK) == 0 ? directory : "/tmp");
 	autoclose int fd = mkostemp(draft, O_CLOEXEC);
-	struct buffer dump;
+	struct buffer dump = { 0 };
 	int result;
 
 	if (fd < 0)

@@ -10,9 +10,10 @@
 #include "policy/policy.h"
 #include "setup/registration.h"
 #include "setup/user_namespaces.h"
+#include "vm/machine.h"
 #include "vmm/probe.h"
 
-#define GUEST PKGLIBEXECDIR "/guest"
+#define GUEST_KERNEL PKGLIBEXECDIR "/guest/vmlinux"
 
 static const char *joined(struct arena *arena, const char *list, const char *item)
 {
@@ -121,16 +122,16 @@ static struct finding check_kvm(struct arena *arena)
 
 static struct finding check_guest_kernel(UNUSED struct arena *arena)
 {
-	if (access(PKGLIBEXECDIR "/agentbox-vmm", X_OK) < 0 || access(GUEST "/init", R_OK) < 0)
+	if (access(MACHINE_VMM, X_OK) < 0 || access(MACHINE_INIT, R_OK) < 0)
 		return (struct finding){ .status = FINDING_LACKING,
 			                 "this build has no microVMs",
 			                 "build on x86-64, without --disable-static-link" };
-	if (access(GUEST "/vmlinux", R_OK) < 0)
+	if (access(GUEST_KERNEL, R_OK) < 0)
 		return (struct finding){ .status = FINDING_LACKING,
-			                 "there is no " GUEST "/vmlinux",
+			                 "there is no " GUEST_KERNEL,
 			                 "install the package agentbox-guest-kernel, or run "
 			                 "`make guest-kernel` and then `make install`" };
-	return (struct finding){ .detail = GUEST "/vmlinux" };
+	return (struct finding){ .detail = GUEST_KERNEL };
 }
 
 static struct finding check_policies(struct arena *arena)

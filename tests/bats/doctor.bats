@@ -36,10 +36,11 @@ NOBODY="as='setpriv --reuid 65534 --regid 65534 --clear-groups'"
 	doctor_after true
 	assert_success
 	assert_json "$output" '.passed and (.checks | map(.name)) == ["kernel", "cgroups", "user-namespaces",
-		"kvm", "guest-kernel", "policies", "docker", "podman", "containerd"]'
+		"kvm", "guest-kernel", "policies", "docker", "podman", "containerd", "gateway"]'
 	assert_check kernel ok "$(uname -r)"
 	assert_check cgroups ok
 	assert_check user-namespaces ok
+	assert_check gateway ok
 	assert_equal "$("$AGENTBOX" doctor | tr -s ' ')" "$(jq -r '.checks[] |
 		"\(.status) \(.name) \(.detail)", (.remedy // empty | " Remedy: \(.)")' <<<"$output")"
 }
@@ -92,6 +93,12 @@ doctor_refused_with() {
 	rm "$guest/vmlinux"
 	doctor_after true
 	assert_check guest-kernel lacking "make guest-kernel"
+}
+
+@test "a gateway that cannot start is a lack" {
+	doctor_after "mount --bind /dev/null ${AGENTBOX%/bin/*}/libexec/agentbox/agentbox-monitor"
+	assert_success
+	assert_check gateway lacking agentbox-monitor nft_tproxy
 }
 
 @test "an invalid policy fails, by name" {
