@@ -4,6 +4,16 @@
 
 #include "base/error.h"
 
+/* From seccomp-profiles/, which the build turns into lists of bytes. */
+static const char agent_profile[] = {
+#include "agent-profile.inc"
+	0
+};
+static const char default_profile[] = {
+#include "default-profile.inc"
+	0
+};
+
 static void put_list(struct json_writer *out, const char *key, string_list words)
 {
 	schema_encode(out, key, &schema_strings, &words);
@@ -117,16 +127,14 @@ static void put_linux(struct json_writer *out, const struct sandbox_config *conf
 	json_close(out);
 }
 
-static int write_text(const struct sandbox_config *config, struct buffer *text)
+static void write_text(const struct sandbox_config *config, struct buffer *text)
 {
+	static const char key[] = ",\"seccomp\":";
 	struct arena *arena = config->view->project->arena;
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
-	struct buffer profile;
-	const char *whole;
+	const char *profile = config->nested ? default_profile : agent_profile, *whole;
+	char *end;
 
-	TRY(file_read(arena, AT_FDCWD,
-	              arena_printf(arena, PKGDATADIR "/seccomp/%s.json", config->profile),
-	              JSON_MAX_SIZE, &profile));
 	json_put_string(out, "ociVersion", OCI_VERSION);
 	put_process(out, config);
 	json_open_object(out, "root");
@@ -135,13 +143,11 @@ static int write_text(const struct sandbox_config *config, struct buffer *text)
 	json_close(out);
 	put_mounts(out, config->view);
 	put_linux(out, config);
-	/* The profile is most of the text, so it is spliced in rather than parsed and written
-	 * again. */
+	/* The profile is most of the text, so it is spliced in rather than parsed and written. */
 	whole = json_writer_finish(out);
-	text->data = arena_printf(arena, "%.*s,\"seccomp\":%s}}",
-	                          (int)(strlen(whole) - strlen("}}\n")), whole, profile.data);
-	text->size = strlen(text->data);
-	return 0;
+	text->data = arena_alloc(arena, strlen(whole) + sizeof(key) + strlen(profile), 1);
+	end = stpcpy(text->data, whole) - strlen("}}\n");
+	text->size = (size_t)(stpcpy(stpcpy(stpcpy(end, key), profile), "}}") - text->data);
 }
 
 /*
@@ -154,7 +160,7 @@ int sandbox_config_plan(const struct sandbox_config *config, struct container *c
 	struct oci_process *process;
 	struct oci_mount *planned;
 
-	TRY(write_text(config, &options->config_text));
+	write_text(config, &options->config_text);
 	options->extra_env = config->env;
 	TRY(container_plan(container, state_root, id, options));
 	process = container->config->process;

@@ -8,7 +8,7 @@ struct sandbox_config {
 	const struct view *view;
 	const char *root;
 	string_list args, env;
-	const char *profile; /* the name of an installed seccomp profile */
+	bool nested;
 	bool terminal;
 	bool has_gateway; /* which brings a network namespace of its own */
 };

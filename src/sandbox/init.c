@@ -81,6 +81,16 @@ static _Noreturn void become(const struct job *job, int order, char *const *comm
 	_exit(cause == ENOENT ? NOT_FOUND : NOT_EXECUTABLE);
 }
 
+/* With vfork, as a copy of even this process would be a twentieth of the time that a run takes. */
+static pid_t start(const struct job *job, int order, char *const *command)
+{
+	const pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+
+	if (pid == 0)
+		become(job, order, command); /* NOLINT(clang-analyzer-unix.Vfork) */
+	return pid;
+}
+
 static int on_stop(const struct job *job, int number)
 {
 	int order;
@@ -125,12 +135,9 @@ static int supervise(const char *streams, char *const *command)
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno("become non-dumpable");
 	TRY(order = open_terminal(&job, streams));
-	job.pid = fork();
+	job.pid = start(&job, order, command);
 	if (job.pid < 0)
 		return fail_errno("fork");
-	if (job.pid == 0)
-		become(&job, order, command);
-	setpgid(job.pid, job.pid);
 	/* The other end of a pipe is to see it when the command closes its own. */
 	if (job.terminal != STDIN_FILENO)
 		close(STDIN_FILENO);

@@ -8,6 +8,7 @@
 
 /* A sandbox has its own of these. */
 #define OWN_DIRECTORIES "dev proc run sys tmp"
+#define PROCESSORS "/sys/devices/system"
 
 static const char *const system_directories[] = {
 	"usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "snap", "nix/store",
@@ -86,7 +87,7 @@ static int add_root(struct view *view, const char *from, enum view_access access
 	return 0;
 }
 
-static int add_system(struct view *view, const char *rootfs, const char *tmp)
+static int add_system(struct view *view, const char *rootfs)
 {
 	struct arena *arena = view->project->arena;
 
@@ -101,18 +102,31 @@ static int add_system(struct view *view, const char *rootfs, const char *tmp)
 		FOREACH_IN_TABLE (name, system_directories)
 			add_top_level(view, "/", *name, VIEW_READ);
 	}
+	return 0;
+}
+
+static int add_own(struct view *view, const struct policy *policy, const char *scratch)
+{
+	struct arena *arena = view->project->arena;
+	const bool is_vm = policy->isolation == ISOLATION_VM;
+
 	view_add(view, "/proc", "proc", "nosuid nodev noexec");
-	view_add(view, "/sys", "sysfs", "nosuid nodev noexec ro");
+	/* With a gateway the mounts are made in the caller's network, which a sysfs would show. */
+	if (policy->network && !is_vm)
+		view_bind(view, PROCESSORS, PROCESSORS, VIEW_READ);
+	else
+		view_add(view, "/sys", "sysfs", "nosuid nodev noexec ro");
 	view_add(view, "/dev", "tmpfs", "nosuid mode=755");
 	view_add(view, "/dev/pts", "devpts", "nosuid noexec ptmxmode=0666 mode=0620");
 	view_add(view, "/dev/shm", "tmpfs", "nosuid nodev mode=1777");
-	if (tmp)
-		view_bind(view, tmp, "/tmp", VIEW_WRITE);
-	else
-		view_add(view, "/tmp", "tmpfs", "nosuid nodev mode=1777");
+	view_add(view, "/tmp", "tmpfs", "nosuid nodev mode=1777");
 	*LIST_APPEND(arena, view->links) = (struct pair){ "/var/tmp", "../tmp" };
 	view_bind(view, PKGLIBEXECDIR "/agentbox-init", VIEW_INIT, VIEW_READ)->is_file = true;
-	return 0;
+	if (!is_vm)
+		return 0;
+	/* The host can enforce covers only outside the guest's own file systems. */
+	view_bind(view, path_join(arena, scratch, "tmp"), "/tmp", VIEW_WRITE);
+	return dir_make_all(path_join(arena, scratch, "tmp"), 0700);
 }
 
 /*
@@ -168,12 +182,14 @@ static int add_named(struct view *view, string_list paths, enum view_access acce
 	return 0;
 }
 
-int layout_build(struct view *view, const struct sandbox_options *options, const char *tmp)
+int layout_build(struct view *view, const struct sandbox_options *options,
+                 const struct policy *policy, const char *scratch)
 {
 	const struct project *project = view->project;
 	bool whole = streq(project->top, project->cwd) || options->discard;
 
-	TRY(add_system(view, options->rootfs, tmp));
+	TRY(add_system(view, options->rootfs));
+	TRY(add_own(view, policy, scratch));
 	add_home(view);
 	*LIST_APPEND(project->arena, view->writable) = project->top;
 	TRY(add_named(view, options->read, VIEW_READ));

@@ -1,6 +1,7 @@
 /* What goes into a sandbox's view: the system, the private home, the workspace, and the flags. */
 #pragma once
 
+#include "policy/policy.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/survey.h"
 #include "sandbox/view.h"
@@ -8,9 +9,9 @@
 /* Refuses a workspace that would give too much away, unless --write names it. */
 MUST_USE int layout_check(const struct project *project, const struct sandbox_options *options);
 
-/* `tmp` is a directory to use as /tmp, or NULL for a tmpfs. */
+/* `scratch` is a directory of this run's, which a microVM needs. */
 MUST_USE int layout_build(struct view *view, const struct sandbox_options *options,
-                          const char *tmp);
+                          const struct policy *policy, const char *scratch);
 
 /* Whether one of `paths`, which are a flag's values, names this real path. */
 bool layout_names(const struct project *project, string_list paths, const char *real);

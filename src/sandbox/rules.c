@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "policy/trust.h"
 #include "sandbox/files.h"
 
 #define LOOPBACK "127.0.0.1"
@@ -238,15 +239,19 @@ int rules_build(const struct project *project, const struct sandbox_options *opt
 	return add_proxy(arena, out, proxy);
 }
 
-void rules_complete(struct arena *arena, struct rules *rules, string_list authorities,
+void rules_complete(struct arena *arena, struct rules *rules, struct settings *settings,
                     const char *audit)
 {
 	struct policy *policy = &rules->policy;
 	struct stat info;
 
-	if (policy->network && policy_ends_tls(policy))
-		FOREACH (path, authorities)
+	if (policy->network && policy_ends_tls(policy)) {
+		FOREACH (path, settings->authorities)
 			*LIST_APPEND(arena, policy->network->extra_cas) = *path;
+		/* A cafile in .npmrc would count for more than the variables that the policy sets.
+		 */
+		*LIST_APPEND(arena, settings->env) = "npm_config_cafile=" TRUST_INSIDE;
+	}
 	if (policy->audit && stat(policy->audit, &info) == 0)
 		rules->audit_start = info.st_size;
 	if (!policy->audit && (policy->network || policy->timeout_ms > 0))

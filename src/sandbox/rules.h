@@ -4,6 +4,7 @@
 #include "policy/policy.h"
 #include "sandbox/project.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/settings.h"
 
 struct rules {
 	struct policy policy;
@@ -19,7 +20,7 @@ MUST_USE int rules_build(const struct project *project, const struct sandbox_opt
 
 /* Has the gateway trust the caller's authorities, and log to `audit` unless the policy has a log.
  */
-void rules_complete(struct arena *arena, struct rules *rules, string_list authorities,
+void rules_complete(struct arena *arena, struct rules *rules, struct settings *settings,
                     const char *audit);
 
 /* The files that the policy names, which the sandbox must not see. */

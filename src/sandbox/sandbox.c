@@ -74,7 +74,7 @@ static int name_run(struct sandbox *sandbox)
 	if (!is_vm(sandbox) && !policy->network && policy->timeout_ms == 0)
 		return 0;
 	sandbox->scratch = path_join(arena, sandbox->project.directory, sandbox->id);
-	return dir_make_all(path_join(arena, sandbox->scratch, "tmp"), 0700);
+	return dir_make_all(sandbox->scratch, 0700);
 }
 
 /* A policy in the workspace would otherwise be the sandbox's to loosen for its next run. */
@@ -137,14 +137,12 @@ static int prepare(struct sandbox *sandbox, const char *command)
 	TRY(lock = project_lock(project));
 	TRY(name_run(sandbox));
 	sandbox->view.project = project;
-	/* The host enforces a guest's covers only outside the guest's own file systems. */
-	TRY(layout_build(&sandbox->view, options,
-	                 is_vm(sandbox) ? path_join(arena, sandbox->scratch, "tmp") : NULL));
+	TRY(layout_build(&sandbox->view, options, &sandbox->rules.policy, sandbox->scratch));
 	TRY(add_tools(sandbox, command));
 	TRY(add_workspace(sandbox));
 	protect_policy(sandbox);
 	if (sandbox->scratch)
-		rules_complete(arena, &sandbox->rules, sandbox->settings.authorities,
+		rules_complete(arena, &sandbox->rules, &sandbox->settings,
 		               path_join(arena, sandbox->scratch, "audit.jsonl"));
 	return view_finish(&sandbox->view, &sandbox->root);
 }
@@ -164,7 +162,7 @@ static int plan(struct sandbox *sandbox, string_list command, struct session *se
 	struct sandbox_config config = {
 		.view = &sandbox->view,
 		.root = sandbox->root,
-		.profile = sandbox->options->nested ? "default" : "agent",
+		.nested = sandbox->options->nested,
 		.terminal = is_vm(sandbox) && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
 		.has_gateway = sandbox->rules.policy.network,
 		.env = sandbox->settings.env,
@@ -175,6 +173,7 @@ static int plan(struct sandbox *sandbox, string_list command, struct session *se
 		.bundle = sandbox->project.directory,
 		.cgroup_manager = choose_cgroup_manager(&sandbox->rules.policy.limits),
 		.caller_starts = true,
+		.no_new_keyring = true, /* both profiles refuse keyrings */
 	};
 	if (!is_vm(sandbox))
 		TRY(terminal_prepare(&session->terminal, &options->process));

@@ -13,7 +13,7 @@
 #include "sandbox/files.h"
 
 enum {
-	NEAR_DIRECTORIES = 256,
+	NEAR_DIRECTORIES = 128,
 	MAX_DIRECTORIES = 1000 * 1000
 };
 

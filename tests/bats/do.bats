@@ -185,7 +185,7 @@ load do
 }
 
 @test "a .env stays hidden after a sandbox has moved or closed its directory, in a large workspace" {
-	outside 'mkdir -p $(seq -f wide/%g 300) z/y/x; echo secret >z/y/x/.env'
+	outside 'mkdir -p $(seq -f wide/%g 200) z/y/x; echo secret >z/y/x/.env'
 	sandboxed 'cat z/y/x/.env; mv z/y/x z/y/w'
 	assert_prints
 	sandboxed 'cat z/y/w/.env; chmod 0 z/y'
@@ -208,7 +208,7 @@ load do
 }
 
 @test "files that other tools run are listed on exit, if they have changed" {
-	outside 'mkdir -p .vscode $(seq -f wide/%g 300) z/y; touch .envrc .vscode/tasks.json'
+	outside 'mkdir -p .vscode $(seq -f wide/%g 200) z/y; touch .envrc .vscode/tasks.json'
 	sandboxed 'cat .envrc; touch plain'
 	assert_prints
 	sandboxed 'echo : >.envrc; git init -q -b main z/y/nested; echo : >z/y/nested/.git/hooks/pre-commit'
