@@ -36,11 +36,11 @@ setup() {
 	echo the-real-value >"$WORK/key"
 	policy '{isolation: "vm", network: {allow: ["a.example"]}, seccomp: "agent", limits: {pids: 30},
 		secrets: [{env: "KEY", file: ($work + "/key"), hosts: ["api.example"]}]}'
-	set_script 'cksum <$SSL_CERT_FILE; unshare -U true 2>/dev/null || echo confined; exec sleep 1000' \
+	set_script 'md5sum <$SSL_CERT_FILE; unshare -U true 2>/dev/null || echo confined; exec sleep 1000' \
 		'without_namespace("network") | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["rw"])
 		| seccomp([{names: ["mkdir", "mkdirat"], action: "SCMP_ACT_ERRNO"}])'
 	start_container
-	wait_for file_has "$OUT" "$(cksum <"$STATE/$ID/ca.pem")"$'\nconfined'
+	wait_for file_has "$OUT" "$(md5sum <"$STATE/$ID/ca.pem")"$'\nconfined'
 	run inside 'echo $KEY; cat /sys/fs/cgroup/pids.max
 		for try in "unshare -U true" "mkdir /new" "tee /sys/fs/cgroup/pids.max"; do
 			$try 2>/dev/null </dev/null || echo confined; done; '"$TRY_HOSTS"
