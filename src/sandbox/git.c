@@ -24,6 +24,13 @@ static bool has_directory(int dir, const char *path)
 	return fd >= 0;
 }
 
+static ino_t identity_of(const char *path)
+{
+	struct stat info;
+
+	return lstat(path, &info) < 0 ? 0 : info.st_ino;
+}
+
 static void borrow(const struct git *git, struct view *view, const char *part, const char *place)
 {
 	struct arena *arena = git->project->arena;
@@ -89,6 +96,7 @@ int git_open(struct git *git, struct view *view, const char *store)
 	git->common = open(project->git_common, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (git->store_fd < 0 || git->dir < 0 || git->common < 0)
 		return fail_errno("open %s", project->git_dir);
+	git->identity = identity_of(pointer);
 	watch_linked_hooks(git);
 	if (!streq(pointer, project->git_dir))
 		view_bind(view, pointer, pointer, VIEW_READ)->is_file = true;
@@ -155,8 +163,8 @@ static bool is_whole(const struct git *git)
 	struct stat info;
 
 	return fstatat(git->own, "HEAD", &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       S_ISREG(info.st_mode) && has_directory(git->own, "refs") &&
-	       has_directory(git->own, "objects/info");
+	       S_ISREG(info.st_mode) && has_directory(git->own, "refs/heads") &&
+	       has_directory(git->own, "info") && has_directory(git->own, "objects/info");
 }
 
 /* Their lists of steps can hold commands. */
@@ -171,6 +179,14 @@ static void warn_of_unfinished(const struct git *git)
 				"or abort it in the sandbox");
 }
 
+/* A mount point can be renamed from a mount namespace that does not have it, as with --nested. */
+static void warn_if_replaced(const struct git *git)
+{
+	if (identity_of(path_join(git->project->arena, git->project->top, ".git")) != git->identity)
+		log_warning(
+			".git was replaced while the sandbox ran: read it before you run git here");
+}
+
 int git_sync(struct git *git, enum git_moment moment)
 {
 	bool alone;
@@ -178,7 +194,12 @@ int git_sync(struct git *git, enum git_moment moment)
 	if (git->own < 0)
 		return 0;
 	alone = moment != GIT_MEANWHILE && project_is_alone(git->project);
+	if (moment == GIT_AT_END)
+		warn_if_replaced(git);
 	if (!is_whole(git)) {
+		if (moment == GIT_AT_END)
+			log_warning("the sandbox has wrecked its git directory: the real one is "
+			            "left as it is");
 		if (moment != GIT_AT_START)
 			return 0;
 		TRY(start_over(git));

@@ -19,6 +19,7 @@ struct git {
 	const char *store; /* holds the private directory, and what is known about it */
 	int store_fd;
 	int own, dir, common; /* the private directory, and the host's two; negative if unused */
+	ino_t identity;       /* of the workspace's .git */
 	bool holds_back;      /* nothing flows to the host */
 	bool is_exposed;      /* the user has given the sandbox the real directory */
 	string_list hidden;   /* paths that must not show as changes */

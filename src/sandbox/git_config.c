@@ -245,6 +245,17 @@ static void note(struct git *git, const struct setting *setting)
 		git->obstacle = "its index is split";
 }
 
+/* As opposed to a file elsewhere that the repository's config includes. */
+static bool is_from_repository(const struct project *project, const struct setting *setting)
+{
+	const char *file = setting->origin ? path_clean(project->arena, setting->origin) : "";
+
+	if (project->git_dir && path_is_within(file, project->git_common))
+		return true;
+	file = path_real(project->arena, file);
+	return file && path_is_within(file, project->top);
+}
+
 static int furnish_home(const struct git *git, pair_list personal, const char *ignores)
 {
 	const struct project *project = git->project;
@@ -279,7 +290,9 @@ int git_read_settings(struct git *git)
 			note(git, setting);
 		/* A sandbox may have made the repository, so its config names no file to show. */
 		if (text_has_word("local worktree", " ", setting->scope)) {
-			if (!settings_match(withheld_keys, entry.key))
+			if (is_from_repository(project, setting)
+			            ? !settings_match(withheld_keys, entry.key)
+			            : settings_match(personal_keys, entry.key))
 				*LIST_APPEND(arena, own) = entry;
 		} else if (streq(entry.key, "core.excludesfile")) {
 			ignores = project_expand(project, project->top, entry.value);

@@ -223,8 +223,7 @@ static int replace(const struct round *round, int root, const char *path, int so
 		unlinkat(parent, name, 0);
 	} else {
 		fresh = stamp_of(parent, lock);
-		unlinkat(parent, name,
-		         AT_REMOVEDIR); /* left by branches that were below this name */
+		unlinkat(parent, name, AT_REMOVEDIR);
 		if (renameat(parent, lock, parent, name) < 0)
 			result = fail_errno("replace it");
 	}
@@ -234,6 +233,22 @@ static int replace(const struct round *round, int root, const char *path, int so
 	if (result == 0)
 		*stamp = fresh;
 	return result;
+}
+
+/* As git does, so that a branch can take the name of a directory that is no longer needed. */
+static void remove_empty_parents(const struct round *round, int root, const char *path)
+{
+	char *directory = arena_printf(round->arena, "%s", path);
+
+	while (settings_match("refs/*/*/* logs/refs/*/*/*", directory)) {
+		autoclose int parent = -1;
+		const char *name;
+
+		*strrchr(directory, '/') = '\0';
+		parent = files_parent(root, directory, false, &name);
+		if (parent < 0 || unlinkat(parent, name, AT_REMOVEDIR) < 0)
+			return;
+	}
 }
 
 static int transfer(const struct round *round, const struct set *set, struct ledger_entry *now,
@@ -254,7 +269,10 @@ static int transfer(const struct round *round, const struct set *set, struct led
 		                         from));
 	else if (now->stamps[to] == STAMP_ABSENT)
 		return 0;
-	return replace(round, set->roots[to], now->path, source, &now->stamps[to]);
+	TRY(replace(round, set->roots[to], now->path, source, &now->stamps[to]));
+	if (source < 0)
+		remove_empty_parents(round, set->roots[to], now->path);
+	return 0;
 }
 
 static bool have_same_text(const struct round *round, const struct set *set, const char *path)

@@ -16,6 +16,7 @@
 #include "base/socket.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "sandbox/lookups.h"
 
 enum {
 	FAILED = 125,
@@ -126,6 +127,7 @@ static bool is_for_group(int number)
 static int supervise(const char *streams, char *const *command)
 {
 	struct job job = { -1, -1 };
+	struct lookups lookups;
 	int order, status = STILL_RUNNING;
 	sigset_t all;
 
@@ -135,6 +137,7 @@ static int supervise(const char *streams, char *const *command)
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno("become non-dumpable");
 	TRY(order = open_terminal(&job, streams));
+	lookups_listen(&lookups);
 	job.pid = start(&job, order, command);
 	if (job.pid < 0)
 		return fail_errno("fork");
@@ -147,9 +150,12 @@ static int supervise(const char *streams, char *const *command)
 
 		if (number == SIGCHLD)
 			status = reap(&job);
+		else if (number == SIGIO)
+			lookups_answer(&lookups);
 		else if (number > 0)
 			kill(is_for_group(number) ? -job.pid : job.pid, number);
 	}
+	lookups_report(&lookups);
 	return status;
 }
 

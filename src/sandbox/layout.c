@@ -105,6 +105,19 @@ static int add_system(struct view *view, const char *rootfs)
 	return 0;
 }
 
+/* Covers what `path` leads to, if the sandbox would see that. Returns the real path then. */
+static const char *hide(struct view *view, const char *path)
+{
+	const struct project *project = view->project;
+	struct stat info;
+	const char *real = stat(path, &info) == 0 ? path_real(project->arena, path) : NULL;
+
+	if (!real || !view_shows(view, real) || path_is_within(project->cwd, real))
+		return NULL;
+	view_hide(view, real, S_ISDIR(info.st_mode));
+	return real;
+}
+
 static int add_own(struct view *view, const struct policy *policy, const char *scratch)
 {
 	struct arena *arena = view->project->arena;
@@ -122,6 +135,9 @@ static int add_own(struct view *view, const struct policy *policy, const char *s
 	view_add(view, "/tmp", "tmpfs", "nosuid nodev mode=1777");
 	*LIST_APPEND(arena, view->links) = (struct pair){ "/var/tmp", "../tmp" };
 	view_bind(view, PKGLIBEXECDIR "/agentbox-init", VIEW_INIT, VIEW_READ)->is_file = true;
+	/* With no name server listed, programs ask the loopback, where init listens. */
+	if (!policy->network)
+		hide(view, "/etc/resolv.conf");
 	if (!is_vm)
 		return 0;
 	/* The host can enforce covers only outside the guest's own file systems. */
@@ -230,19 +246,6 @@ string_list layout_patterns(const struct project *project, const struct sandbox_
 				path + (streq(project->top, "/") ? 0 : strlen(project->top));
 	}
 	return patterns;
-}
-
-/* Covers what `path` leads to, if the sandbox would see that. Returns the real path then. */
-static const char *hide(struct view *view, const char *path)
-{
-	const struct project *project = view->project;
-	struct stat info;
-	const char *real = stat(path, &info) == 0 ? path_real(project->arena, path) : NULL;
-
-	if (!real || !view_shows(view, real) || path_is_within(project->cwd, real))
-		return NULL;
-	view_hide(view, real, S_ISDIR(info.st_mode));
-	return real;
 }
 
 static void hide_matches(struct view *view, const char *pattern)

@@ -185,7 +185,7 @@ static int plan(struct sandbox *sandbox, string_list command, struct session *se
 	return session_prepare(session, container->config->process, &options->process);
 }
 
-static int explain(int failure, const struct create_options *options)
+static int explain(const struct sandbox *sandbox, int failure, const struct create_options *options)
 {
 	const struct saved_error cause = error_save();
 	const struct obstacle *obstacle = geteuid() != 0 ? user_namespace_obstacle() : NULL;
@@ -194,6 +194,8 @@ static int explain(int failure, const struct create_options *options)
 		return fail(EPERM, "cannot use a user namespace: %s; to allow it: %s",
 		            obstacle->cause, obstacle->remedy);
 	error_restore(&cause);
+	if (sandbox->options->discard && strstr(error_text(), "overlay"))
+		return fail_within(failure, "--discard needs a workspace with no mounts in it, and its state on a local disk");
 	if (options->cgroup_manager == CGROUP_MANAGER_SYSTEMD && geteuid() != 0)
 		return fail_within(failure,
 		                   "--memory, --cpus and --pids need cgroup v2 and a systemd "
@@ -242,7 +244,7 @@ static int run_container(struct sandbox *sandbox, string_list command)
 	TRY(plan(sandbox, command, &session, &container, &options));
 	status = enforce_create(&container, &sandbox->rules.policy, &options, &init);
 	if (status < 0)
-		return explain(status, &options);
+		return explain(sandbox, status, &options);
 	status = attend(sandbox, &session, &container, &init);
 	cause = error_save();
 	session_close(&session);

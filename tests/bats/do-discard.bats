@@ -87,3 +87,10 @@ describe() {
 	run sandbox --drop
 	assert_failure 'still running'
 }
+
+@test "a workspace with a mount in it is refused, with the reason" {
+	mount -t tmpfs tmpfs old
+	sandboxed --discard true
+	assert_exit 125
+	assert_contains "$output" 'no mounts in it'
+}

@@ -49,6 +49,7 @@ outside_has() {
 	outside 'git remote add origin https://ada:hunter2@git.example.com/x
 		git config http.https://git.example.com/.extraHeader "Authorization: hunter2"
 		git config --global url.https://hunter2@git.example.com/.insteadOf gh:
+		git config -f ~/private.ini service.key hunter2; git config include.path ~/private.ini
 		git config --global github.token hunter2; git config commit.gpgSign true'
 	sandboxed 'git remote get-url origin; git commit -q --allow-empty -m unsigned; grep -r hunter2 ~ /run || true'
 	assert_prints https://git.example.com/x
@@ -57,8 +58,8 @@ outside_has() {
 
 @test "branches come and go, with their upstreams" {
 	outside 'git clone -q --bare . ~/origin; git remote add origin ~/origin; git fetch -q origin
-		git branch -q --track old origin/main; git branch a/b; git branch packed; git pack-refs --all; git branch loose'
-	sandboxed 'git branch -qD old a/b packed loose; git branch a; git checkout -q -b topic/one --track origin/main'
+		git branch -q --track old origin/main; git branch a/b/c; git branch packed; git pack-refs --all; git branch loose'
+	sandboxed 'git branch -qD old a/b/c packed loose; git branch a; git checkout -q -b topic/one --track origin/main'
 	assert_prints
 	assert_outside 'git branch --format="%(HEAD)%(refname:short):%(upstream:short)"; git config --get-regexp ^branch.old || true' \
 		' a:' ' main:' '*topic/one:origin/main'
@@ -148,6 +149,7 @@ outside_has() {
 
 @test "history survives a sandbox that removes all it can" {
 	sandboxed 'rm -rf .git /run/agentbox/git 2>/dev/null || true'
+	assert_contains "$output" wrecked
 	assert_outside 'git fsck; git log --format=%s; git status -s' first
 	sandboxed 'git log --format=%s; git status -s'
 	assert_prints first
@@ -222,6 +224,15 @@ outside_has() {
 	assert_success
 	assert_contains "$output" 'refs/heads/main was also changed outside'
 	assert_outside 'git for-each-ref --format="%(subject)"' inside inside outside
+}
+
+@test "a .git that was replaced meanwhile is reported" {
+	start_sandbox 'pause ready'
+	reached ready
+	outside 'mv .git ../moved; cp -r ../moved .git'
+	resume
+	finish "$SANDBOX"
+	assert_contains "$(<"$OUT")" '.git was replaced'
 }
 
 @test "--write .git gives the real directory" {

@@ -40,6 +40,11 @@ load do
 	assert_failure 'not permitted'
 }
 
+@test "with no network, the hosts that it looked up are named on exit with their flag" {
+	sandboxed 'for host in a.example B.example a.example; do getent hosts $host || echo unknown; done'
+	assert_prints unknown unknown unknown 'agentbox: warning: denied '{'a.example: to allow it, add --allow a','b.example: to allow it, add --allow b'}.example
+}
+
 @test "--nested lets bubblewrap make a sandbox inside" {
 	sandboxed --nested 'bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev echo nested'
 	assert_prints nested

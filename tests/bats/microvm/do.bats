@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# `agentbox do --vm`, for an ordinary user who may use KVM, and for root.
+# shellcheck disable=SC2016 # scripts in single quotes are for the sandbox
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
+
+load ../do
+
+setup() {
+	AGENTBOX=${AGENTBOX%-vm}
+	setup_sandbox
+	AS_USER=("${AS_USER[@]/--clear-groups/--groups=$(stat -c %g /dev/kvm)}")
+	KVM_MODE=$(stat -c %a /dev/kvm)
+	chmod g+rw /dev/kvm
+}
+
+teardown() {
+	chmod "$KVM_MODE" /dev/kvm
+	teardown_bundle
+}
+
+@test "do: the command has another kernel, the same protections, and git" {
+	make_repository
+	outside 'echo secret >.env; touch ~/private'
+	sandboxed --vm 'cat /proc/sys/kernel/random/boot_id; id -u; cat .env; test ! -e ~/private
+		touch new; git add new; git commit -qm guest; mkdir .git/hooks; touch .git/hooks/pre-commit; exit 7'
+	assert_exit 7
+	assert_equal "${lines[*]:1}" "$TESTER"
+	[[ ${lines[0]} != "$(</proc/sys/kernel/random/boot_id)" ]]
+	assert_equal "$(outside 'git log -1 --format=%s; git status -s; stat -c %u new' | xargs)" "guest ?? .env $TESTER"
+	test ! -e .git/hooks/pre-commit
+	nothing_is_left
+}
+
+@test "do: root's microVM has a terminal" {
+	chown -R 0:0 "$WORK"
+	mkfifo "$WORK/keys"
+	run script -qec "$AGENTBOX do --vm -- sh -c 'tty >/dev/tty'" /dev/null <>"$WORK/keys"
+	assert_prints $'/dev/pts/0\r'
+}
+
+@test "do: a microVM reaches a port of the host, and is denied the rest" {
+	outside 'mkdir ~/www; echo hello >~/www/index.html'
+	background busybox httpd -f -p 127.0.0.1:18080 -h "$HOME/www"
+	wait_for busybox wget -qO /dev/null http://127.0.0.1:18080/
+	sandboxed --vm --host-port 18080 'busybox wget -qO- http://127.0.0.1:18080/; getent hosts a.example'
+	assert_failure hello '--allow a.example'
+}
