@@ -3,7 +3,6 @@
 #include <linux/random.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/timex.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -11,7 +10,6 @@
 #include "guest/vsock.h"
 
 enum {
-	SECOND_NS = 1000 * 1000 * 1000,
 	SETTLING_US = 30 * 1000,
 };
 
@@ -27,7 +25,7 @@ int clone_warm_up(void)
 			       "{\"destination\": \"/dev\", \"type\": \"tmpfs\"}],"
 			       "\"linux\": {\"resources\": {\"devices\": [{\"allow\": false}]},"
 			       "\"namespaces\": [{\"type\": \"pid\"}, {\"type\": \"ipc\"}, "
-	                       "{\"type\": \"mount\"}]}}";
+			       "{\"type\": \"mount\"}]}}";
 	const struct create_options options = {
 		.process.stdio = { -1, -1, -1 },
 		.bundle = "/",
@@ -62,16 +60,14 @@ static int reseed(int device, const struct vmm_greeting *greeting)
 	return 0;
 }
 
-/* By a difference, so that it does not matter how long the greeting took to arrive. */
-static int catch_up(int64_t lost_ns)
+void clone_catch_up(struct timespec host_time)
 {
-	const int64_t fraction = (lost_ns % SECOND_NS + SECOND_NS) % SECOND_NS;
-	struct timex step = {
-		.modes = ADJ_SETOFFSET | ADJ_NANO,
-		.time = { (lost_ns - fraction) / SECOND_NS, fraction },
-	};
+	struct timespec now;
 
-	return lost_ns != 0 && adjtimex(&step) < 0 ? fail_errno("set the clock") : 0;
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (now.tv_sec < host_time.tv_sec ||
+	    (now.tv_sec == host_time.tv_sec && now.tv_nsec < host_time.tv_nsec))
+		clock_settime(CLOCK_REALTIME, &host_time);
 }
 
 int clone_awake(void)
@@ -83,5 +79,5 @@ int clone_awake(void)
 		return fail_errno("open /dev/urandom");
 	TRY(vsock_announce(&greeting));
 	TRY(reseed(device, &greeting));
-	return catch_up(greeting.lost_ns);
+	return clock_settime(CLOCK_REALTIME, &greeting.time) < 0 ? fail_errno("set the clock") : 0;
 }

@@ -10,7 +10,8 @@
 
 struct header {
 	uint32_t operation, value;
-	uint32_t id_size, json_size, filter_size;
+	uint32_t id_size, json_size, filter_size, padding;
+	struct timespec sent;
 };
 
 static int gone(void)
@@ -47,12 +48,14 @@ int guest_request_send(int connection, const struct guest_request *request)
 		request->json,
 		request->filter,
 	};
-	const struct header header = { request->operation, request->value, (uint32_t)parts[0].size,
-		                       (uint32_t)parts[1].size, (uint32_t)parts[2].size };
+	struct header header = { request->operation, request->value, (uint32_t)parts[0].size,
+		                 (uint32_t)parts[1].size, (uint32_t)parts[2].size };
 	autofree char *message =
 		allocated(malloc(sizeof(header) + parts[0].size + parts[1].size + parts[2].size));
-	char *end = mempcpy(message, &header, sizeof(header));
+	char *end = message + sizeof(header);
 
+	clock_gettime(CLOCK_REALTIME, &header.sent);
+	memcpy(message, &header, sizeof(header));
 	/* In one piece, since each costs the guest an interrupt. */
 	FOREACH_IN_TABLE (part, parts)
 		if (part->size > 0)
@@ -81,6 +84,7 @@ int guest_request_receive(struct arena *arena, int connection, struct guest_requ
 	                 BPF_MAXINSNS * sizeof(struct sock_filter), &out->filter));
 	out->operation = (enum guest_operation)header.operation;
 	out->value = header.value;
+	out->sent = header.sent;
 	out->id = id.data;
 	return 0;
 }

@@ -19,6 +19,7 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -58,6 +59,7 @@ struct guest_request {
 	const char *id;       /* the container's, for the first request on a connection */
 	struct buffer json;   /* both may be empty */
 	struct buffer filter; /* the compiled seccomp program */
+	struct timespec sent; /* by the host's clock; sending fills it in */
 };
 
 enum guest_outcome {

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/spawn.h"
+#include "guest/clone.h"
 #include "guest/requests.h"
 #include "guest/streams.h"
 #include "vmm/control.h"
@@ -54,6 +55,7 @@ static int await_start(struct session *session)
 
 	TRY(streams_connect(&session->streams, session->connection));
 	TRY(guest_request_receive(&session->container.arena, session->connection, &request));
+	clone_catch_up(request.sent);
 	return request.operation == GUEST_START ? 0 : fail(EPROTO, "the host did not say START");
 }
 

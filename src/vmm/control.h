@@ -20,6 +20,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #define VMM_FS_TAG "agentbox"
 /* A sync with this group id brings the guest's pages to the host, but not on to the host's disk. */
@@ -58,7 +59,7 @@ enum {
 
 /* What sets a machine apart from the other clones of its template. */
 struct vmm_greeting {
-	int64_t lost_ns; /* how far its wall clock has fallen behind */
+	struct timespec time;
 	uint8_t seed[32];
 };
 

@@ -221,7 +221,7 @@ static int make_machine(struct machine *machine, const struct options *options)
 
 	if (!options->restore) {
 		TRY(machine_create_to_boot(machine, kvm, &options->shape, ""));
-		return vsock_device_greet(&machine->vsock, 0);
+		return vsock_device_greet(&machine->vsock);
 	}
 	/* The descriptor must not reach the jail, where it could be reopened for writing. */
 	TRY(snapshot_open(saved, &machine->ram, options->shape.cpus, &snapshot));

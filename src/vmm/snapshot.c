@@ -114,15 +114,13 @@ int snapshot_open(int file, const struct ram *ram, unsigned cpus, const struct s
 
 int snapshot_restore(const struct snapshot *snapshot, struct machine *machine)
 {
-	int64_t lost_ns;
-
 	for (unsigned id = 0; id < machine->cpus; id++)
 		TRY(vcpu_state_restore(machine->vcpus[id].fd, &snapshot->vcpus[id]));
-	TRY(vm_state_restore(machine->vm, &snapshot->vm, &lost_ns));
+	TRY(vm_state_restore(machine->vm, &snapshot->vm));
 	for (size_t i = 0; i < MACHINE_DEVICES; i++)
 		device_restore(machine->devices[i], &snapshot->devices[i]);
 	machine->serial.registers = snapshot->serial;
 	vsock_device_resume(&machine->vsock, snapshot->waiting_port);
 	munmap((void *)snapshot, STATE_SIZE);
-	return vsock_device_greet(&machine->vsock, lost_ns);
+	return vsock_device_greet(&machine->vsock);
 }

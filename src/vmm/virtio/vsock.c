@@ -130,8 +130,10 @@ static void send_greeting(struct vsock_device *vsock)
 		.op = VIRTIO_VSOCK_OP_RW,
 	};
 
-	if (vsock->greeting_due && vsock->reply_count == 0 && send_packet(vsock, NULL, &header))
-		vsock->greeting_due = false;
+	if (!vsock->greeting_due || vsock->reply_count > 0)
+		return;
+	clock_gettime(CLOCK_REALTIME, &vsock->greeting.time);
+	vsock->greeting_due = !send_packet(vsock, NULL, &header);
 }
 
 /* One packet from each stream in turn, so that a busy one starves no other. */
@@ -265,13 +267,12 @@ void vsock_device_resume(struct vsock_device *vsock, uint32_t waiting_port)
 	vsock->guest_listens = true;
 }
 
-int vsock_device_greet(struct vsock_device *vsock, int64_t lost_ns)
+int vsock_device_greet(struct vsock_device *vsock)
 {
 	struct vmm_greeting *const greeting = &vsock->greeting;
 
 	if (getrandom(greeting->seed, sizeof(greeting->seed), 0) != sizeof(greeting->seed))
 		return fail_errno("seed the guest");
-	greeting->lost_ns = lost_ns;
 	vsock->greeting_due = true;
 	return 0;
 }

@@ -35,4 +35,4 @@ MUST_USE int vsock_device_connect(struct vsock_device *vsock, uint32_t port, int
 
 /* Both before the device's thread starts. A guest that was saved had already said "ready". */
 void vsock_device_resume(struct vsock_device *vsock, uint32_t waiting_port);
-MUST_USE int vsock_device_greet(struct vsock_device *vsock, int64_t lost_ns);
+MUST_USE int vsock_device_greet(struct vsock_device *vsock);

@@ -1,7 +1,6 @@
 #include "vmm/x86/state.h"
 
 #include <sys/ioctl.h>
-#include <time.h>
 
 #include "base/error.h"
 
@@ -85,14 +84,6 @@ int vcpu_state_restore(int vcpu, const struct vcpu_state *state)
 	return state_set_msrs(vcpu, &state->msrs);
 }
 
-static int64_t wall_clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 int vm_state_save(int vm, struct vm_state *out)
 {
 	struct kvm_clock_data clock = { 0 };
@@ -104,18 +95,16 @@ int vm_state_save(int vm, struct vm_state *out)
 	}
 	if (ioctl(vm, KVM_GET_CLOCK, &clock) < 0)
 		return fail_errno("KVM_GET_CLOCK");
-	out->saved_at_ns = wall_clock_ns();
 	out->clock_ns = clock.clock;
 	return 0;
 }
 
-int vm_state_restore(int vm, const struct vm_state *state, int64_t *lost_ns)
+int vm_state_restore(int vm, const struct vm_state *state)
 {
 	FOREACH_IN_TABLE (controller, state->controllers)
 		if (ioctl(vm, KVM_SET_IRQCHIP, controller) < 0)
 			return fail_errno("KVM_SET_IRQCHIP");
 	if (ioctl(vm, KVM_SET_CLOCK, &(struct kvm_clock_data){ .clock = state->clock_ns }) < 0)
 		return fail_errno("KVM_SET_CLOCK");
-	*lost_ns = wall_clock_ns() - state->saved_at_ns;
 	return 0;
 }

@@ -31,7 +31,6 @@ struct vcpu_state {
 struct vm_state {
 	struct kvm_irqchip controllers[KVM_NR_IRQCHIPS];
 	uint64_t clock_ns;
-	int64_t saved_at_ns; /* by the host's wall clock */
 };
 
 /* Fails unless KVM takes every one. */
@@ -44,5 +43,5 @@ MUST_USE int vcpu_state_restore(int vcpu, const struct vcpu_state *state);
 
 MUST_USE int vm_state_save(int vm, struct vm_state *out);
 
-/* Comes after the processors. The guest's clock goes on from where it stood, `*lost_ns` behind. */
-MUST_USE int vm_state_restore(int vm, const struct vm_state *state, int64_t *lost_ns);
+/* Comes after the processors. The guest's clock goes on from where it stood. */
+MUST_USE int vm_state_restore(int vm, const struct vm_state *state);

@@ -79,18 +79,18 @@ limit_pod() {
 	assert_equal "$output" "50000 100000"
 
 	new_member sleeper 'namespace("pid"; $ns + "pid")'
-	set_script 'echo ready; exec sleep 2000'
+	set_script 'echo ready; exec tail -f /etc/passwd'
 	start_container
 	wait_for file_has "$OUT" ready
 	runtime pause "$ID"
 	assert_status paused
-	frozen() { ID=$SANDBOX inside 'cat /proc/$(pgrep -f "^sleep 2000")/wchan' | grep -cE 'freezer|get_signal'; }
+	frozen() { ID=$SANDBOX inside 'cat /proc/$(pidof tail)/wchan' | grep -cE 'freezer|get_signal'; }
 	assert_equal "$(frozen)" 1
 	runtime resume "$ID"
 	assert_equal "$(frozen)" 0
 	runtime update --memory 32m "$ID"
 	runtime kill "$ID" KILL
-	wait_for runtime exec "$SANDBOX" sh -c '! pgrep -f "^sleep 2000"'
+	wait_for runtime exec "$SANDBOX" sh -c 'test -z "$(pidof tail)"'
 	runtime delete "$ID"
 
 	# The same id again, as after a restart.

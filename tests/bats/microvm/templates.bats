@@ -14,6 +14,11 @@ setup() {
 	set_script 'echo ran' '.vm.hwConfig = {vcpus: 1, memory: 134217728}'
 }
 
+teardown() {
+	[[ -z ${BUILDER:-} ]] || kill -CONT "$BUILDER" 2>/dev/null || true
+	teardown_bundle
+}
+
 assert_runs() {
 	run runtime run "$ID" </dev/null
 	assert_prints ran
@@ -110,25 +115,28 @@ identity() {
 }
 
 @test "a kill or a full disk while saving leaves nothing, and stops no later start" {
-	local runner builder
+	local runner
 	is_empty() { [[ $(stat -f -c %b "$TEMPLATES") == "$(stat -f -c %f "$TEMPLATES")" ]]; }
+	leave_no_room() {
+		mount -o "remount,size=$(($(df --output=used "$TEMPLATES" | tail -n 1) + 4))k" "$TEMPLATES"
+	}
 	start_saving() {
 		background "${RUNTIME[@]}" run "$ID" </dev/null >"$OUT" 2>&1
 		runner=$!
-		until builder=$(pgrep -P "$runner" -f -- --save); do kill -0 "$runner"; done
-		kill -STOP "$builder"
+		BUILDER=$(wait_for pgrep -P "$runner" -x agentbox-vmm)
+		kill -STOP "$BUILDER"
 	}
 
 	start_saving
 	kill -KILL "$runner"
-	wait_for has_exited "$builder"
+	wait_for has_exited "$BUILDER"
 	wait_for is_empty
 	runtime delete --force "$ID"
 	assert_nothing_left
 
 	start_saving
-	mount -o "remount,size=$(($(df --output=used "$TEMPLATES" | tail -n 1) + 4))k" "$TEMPLATES"
-	kill -CONT "$builder"
+	wait_for leave_no_room
+	kill -CONT "$BUILDER"
 	finish "$runner"
 	assert_success
 	assert_matches "$(<"$OUT")" 'boots without a template.*ran$'
