@@ -9,7 +9,6 @@
 #include "container/hooks.h"
 #include "container/init.h"
 #include "container/limits.h"
-#include "container/notify.h"
 #include "container/rdt.h"
 #include "container/record.h"
 #include "container/scheduling.h"
@@ -86,7 +85,7 @@ static int declare(struct container *container, struct init *init, struct limits
 		            "killed");
 	TRY(rdt_plan(container));
 	if (options->notify_socket)
-		TRY(notify_create_directory(container));
+		TRY(record_make_shared_directory(container, NOTIFY_DIRECTORY));
 	if (!options->caller_starts)
 		TRY(init->start_socket = socket_listen_privately(
 			    AT_FDCWD, record_start_socket(container), SOCK_SEQPACKET));

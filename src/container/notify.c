@@ -24,14 +24,6 @@ int notify_plan(struct container *container, struct oci_config *config)
 	return 0;
 }
 
-int notify_create_directory(const struct container *container)
-{
-	if ((mkdirat(container->dir, NOTIFY_DIRECTORY, 0755) < 0 && errno != EEXIST) ||
-	    fchmodat(container->dir, NOTIFY_DIRECTORY, 0755, 0) < 0)
-		return fail_errno("create %s/" NOTIFY_DIRECTORY, container->directory);
-	return 0;
-}
-
 int notify_listen(const struct container *container)
 {
 	const mode_t mask = umask(0); /* the container's user may be anyone */

@@ -8,7 +8,6 @@
 
 /* Adds the socket's directory and variable to the config. */
 MUST_USE int notify_plan(struct container *container, struct oci_config *config);
-MUST_USE int notify_create_directory(const struct container *container);
 
 /* Returns the socket, to be read from the moment the container starts. */
 MUST_USE int notify_listen(const struct container *container);

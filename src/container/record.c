@@ -279,6 +279,14 @@ int record_absolute_path(struct container *container, const char *name, const ch
 	return 0;
 }
 
+int record_make_shared_directory(const struct container *container, const char *name)
+{
+	if ((mkdirat(container->dir, name, 0755) < 0 && errno != EEXIST) ||
+	    fchmodat(container->dir, name, 0755, 0) < 0)
+		return fail_errno("create %s/%s", container->directory, name);
+	return 0;
+}
+
 const char *record_start_socket(struct container *container)
 {
 	return arena_printf(&container->arena, "%s/" START_SOCKET, container->directory);

@@ -41,6 +41,9 @@ bool record_is_locked(const struct container *container);
 MUST_USE int record_absolute_path(struct container *container, const char *name, const char **out);
 const char *record_start_socket(struct container *container);
 
+/* One that is to be mounted in the container, for any of its users to read. */
+MUST_USE int record_make_shared_directory(const struct container *container, const char *name);
+
 MUST_USE int record_link_networks(const struct container *container);
 
 /* Returns whether a container under the same root has recorded that namespace, and opens it. */

@@ -165,7 +165,7 @@ static int plan_network(struct enforcement *self, struct container *container,
 		                    "/etc/resolv.conf"));
 	if (trust_is_needed(&self->policy))
 		TRY(bind_state_file(arena, config, self->join.found ? &self->join.owner : container,
-		                    TRUST_FILE, TRUST_INSIDE));
+		                    TRUST_DIRECTORY, TRUST_INSIDE));
 	return 0;
 }
 

@@ -5,6 +5,10 @@
 #include "base/beneath.h"
 #include "base/error.h"
 #include "container/environment.h"
+#include "container/record.h"
+
+#define BUNDLE "/ca.pem"
+#define APT_SETTINGS "/apt.conf" /* apt reads no variable that names CAs */
 
 enum {
 	MAX_BUNDLE_SIZE = 4 << 20,
@@ -90,14 +94,27 @@ int trust_collect(struct container *container, const struct policy *policy, stri
 	return 0;
 }
 
-int trust_write(const struct container *container, string_list certificates)
+/* Whatever the umask, since the container's user may be anyone. */
+static int create_readable(const struct container *container, const char *name)
 {
 	autoclose int fd =
-		openat(container->dir, TRUST_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-	char blank[ROOM_FOR_CA];
+		openat(container->dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 
 	if (fd < 0 || fchmod(fd, 0644) < 0)
-		return fail_errno("create %s/" TRUST_FILE, container->directory);
+		return fail_errno("create %s/%s", container->directory, name);
+	return fd_take(&fd);
+}
+
+int trust_write(const struct container *container, string_list certificates)
+{
+	static const char settings[] = "Acquire::https::CAInfo \"" TRUST_INSIDE BUNDLE "\";\n";
+	autoclose int apt = -1, fd = -1;
+	char blank[ROOM_FOR_CA];
+
+	TRY(record_make_shared_directory(container, TRUST_DIRECTORY));
+	TRY(apt = create_readable(container, TRUST_DIRECTORY APT_SETTINGS));
+	TRY(fd_write_all(apt, settings, strlen(settings)));
+	TRY(fd = create_readable(container, TRUST_DIRECTORY BUNDLE));
 	FOREACH (text, certificates) {
 		TRY(fd_write_all(fd, *text, strlen(*text)));
 		TRY(fd_write_all(fd, "\n", 1));
@@ -113,5 +130,7 @@ void trust_set_variables(struct arena *arena, struct oci_process *process)
 {
 	FOREACH_IN_TABLE (variable, variables)
 		*LIST_APPEND(arena, process->env) =
-			arena_printf(arena, "%s" TRUST_INSIDE, *variable);
+			arena_printf(arena, "%s" TRUST_INSIDE BUNDLE, *variable);
+	if (!environment_value(process->env, "APT_CONFIG="))
+		*LIST_APPEND(arena, process->env) = "APT_CONFIG=" TRUST_INSIDE APT_SETTINGS;
 }

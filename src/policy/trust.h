@@ -1,5 +1,5 @@
 /*
- * The CAs that a sandbox trusts: a bundle in the container's directory, mounted at TRUST_INSIDE and
+ * The CAs that a sandbox trusts: a bundle in TRUST_DIRECTORY, which is mounted at TRUST_INSIDE, and
  * named in the variables that clients read. The image's own files stay as they are.
  */
 #pragma once
@@ -7,9 +7,9 @@
 #include "container/container.h"
 #include "policy/policy.h"
 
-#define TRUST_FILE "ca.pem"
+#define TRUST_DIRECTORY "trust"
 /* /dev is the one directory that is writable in every container, and part of no image. */
-#define TRUST_INSIDE "/dev/agentbox/" TRUST_FILE
+#define TRUST_INSIDE "/dev/agentbox"
 
 bool trust_is_needed(const struct policy *policy);
 

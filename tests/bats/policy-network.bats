@@ -115,7 +115,7 @@ make_ca() {
 		policy '{}'
 	done
 	run_script 'cat $SSL_CERT_FILE'
-	assert_prints "$(<"$STATE/$first/ca.pem")"
+	assert_prints "$(<"$STATE/$first/trust/ca.pem")"
 }
 
 @test "joining is refused with another policy, before the start, and where there is no policy" {

@@ -40,7 +40,7 @@ setup() {
 		'without_namespace("network") | mount("cgroup"; "cgroup"; "/sys/fs/cgroup"; ["rw"])
 		| seccomp([{names: ["mkdir", "mkdirat"], action: "SCMP_ACT_ERRNO"}])'
 	start_container
-	wait_for file_has "$OUT" "$(md5sum <"$STATE/$ID/ca.pem")"$'\nconfined'
+	wait_for file_has "$OUT" "$(md5sum <"$STATE/$ID/trust/ca.pem")"$'\nconfined'
 	run inside 'echo $KEY; cat /sys/fs/cgroup/pids.max
 		for try in "unshare -U true" "mkdir /new" "tee /sys/fs/cgroup/pids.max"; do
 			$try 2>/dev/null </dev/null || echo confined; done; '"$TRY_HOSTS"
