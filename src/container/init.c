@@ -135,7 +135,8 @@ static int make_inner_network(struct init *init)
 		return move_to_network(outer);
 	if (init->start_socket < 0)
 		return 0;
-	/* From a user namespace there is no way back to one that was made, and connected, outside. */
+	/* From a user namespace there is no way back to one that was made, and connected, outside.
+	 */
 	if ((result = move_to_network(outer)) < 0)
 		return result == -EPERM && !(config->os.new_namespaces & CLONE_NEWNET) ? 0 : result;
 	init->inner_network = fd_take(&inner);

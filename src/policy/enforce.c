@@ -17,6 +17,7 @@
 #include "policy/stored.h"
 #include "policy/trust.h"
 #include "vm/network.h"
+#include "vm/pod.h"
 #include "vm/vm.h"
 
 enum {
@@ -132,13 +133,16 @@ static int plan_gateway(struct enforcement *self, struct container *container,
 {
 	struct oci_linux *os = &config->os;
 	struct oci_namespace *network = oci_namespace_of(os, CLONE_NEWNET);
+	struct pod pod = { POD_NONE };
 
-	/* The gateway would take every connection that is meant for that other container. */
-	if (network && network->path && text_after(network->path, "/proc/") && !self->join.is_host)
+	if (self->is_vm)
+		TRY(pod_plan(container, &pod));
+	/* It would have that microVM's link, or take the connections meant for that container. */
+	if (pod.role == POD_MEMBER || (network && network->path &&
+	                               text_after(network->path, "/proc/") && !self->join.is_host))
 		return fail(EPERM,
 		            "linux.namespaces: a container with a network policy cannot join "
-		            "the network of one without, as %s is",
-		            network->path);
+		            "the network of one without");
 	/* A stand-in needs a namespace to claim. Nothing connects this one. */
 	if (self->is_vm && self->join.is_host) {
 		*(network ? network : LIST_APPEND(&container->arena, os->namespaces)) =

@@ -66,7 +66,7 @@ static bool is_ambiguous(const char *path)
 bool request_path_read(const char *target, struct request_path *out)
 {
 	const size_t length = strcspn(target, "?");
-	char decoded[PATH_MAX_LENGTH + 1];
+	char decoded[PATH_MAX_LENGTH + 1] = "";
 
 	if (target[0] != '/' || length > PATH_MAX_LENGTH ||
 	    !decode(target, target + length, decoded) || is_ambiguous(decoded))

@@ -41,8 +41,7 @@ static int finish_proxy(struct arena *arena, void *value, const struct json *sou
 		            "url: put USER:PASSWORD in a file, and name it in credentialsFile");
 	if (!place || (place[length] && place[length + 1]) ||
 	    rule_parse(arena, arena_strndup(arena, place, length), &rule) < 0 ||
-	    rule.kind == RULE_SUBDOMAIN ||
-	    rule.first_port == 0 ||
+	    rule.kind == RULE_SUBDOMAIN || rule.first_port == 0 ||
 	    rule.first_port != rule.last_port)
 		return fail(EINVAL, "url: \"%.256s\" is not http://HOST:PORT", proxy->url);
 	proxy->host = rule.kind == RULE_NAME ? rule.name : rule.range.text;

@@ -35,10 +35,9 @@ static void append_copy(struct arena *arena, bpf_program *out, bpf_program secon
 
 int filter_stack(struct arena *arena, bpf_program *program, bpf_program second)
 {
-	bpf_program out = { 0 };
+	bpf_program out = { arena_list(arena, program->count, sizeof(*out.items)), program->count };
 
-	FOREACH (instruction, *program)
-		*LIST_APPEND(arena, out) = *instruction;
+	memcpy(out.items, program->items, out.count * sizeof(*out.items));
 	for (size_t i = 0; i < program->count && out.count <= BPF_MAXINSNS; i++) {
 		const uint32_t verdict = out.items[i].k;
 

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # How a container comes to be behind the gateway, and stays there. gateway*.bats have the traffic.
 # shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+# shellcheck disable=SC2030,SC2031 # each test has its own variables
+# shellcheck disable=SC2034 # the helpers read the variables
 # bats file_tags=unlike-runc
 
 load helpers

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Choosing a policy, and all of it but the network: limits, seccomp, the deadline and the audit log.
 # shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+# shellcheck disable=SC2034 # the helpers read the variables
 # bats file_tags=unlike-runc
 
 load helpers

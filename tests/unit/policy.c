@@ -141,7 +141,7 @@ static void test_connections(void)
 	const struct policy policy = policy_of(
 		"{'network': {'allow': ['A.test.', '*.b.test', 'c.test:22', 'd.test:70-79', "
 		"'10.0.0.0/9:5432', '[fd00::1]'], 'deny': ['no.b.test', 'x.b.test:80', "
-	        "'10.0.0.9']}}");
+		"'10.0.0.9']}}");
 
 	expect(&none, "-a.test:443 -10.0.0.1:80");
 	expect(&any, "+a.test:1 -no.test:1 -203.0.113.1:443 +[2001:db8::1]:443");
@@ -240,7 +240,7 @@ static void test_requests(void)
 	};
 	const struct policy policy = policy_of(
 		"{'network': {'allow': ['*.test', {'host': 'a.test', 'methods': ['GET'], 'paths': "
-	        "['/ok/*']},"
+		"['/ok/*']},"
 		"{'host': 'a.test', 'methods': ['POST'], 'paths': ['/*/git-upload-pack']},"
 		"{'host': 'npm.test', 'methods': ['GET']}]},"
 		"'secrets': [{'env': 'KEY', 'file': '/key', 'hosts': ['a.test']}]}");
@@ -271,7 +271,7 @@ static void test_secrets_and_proxy(void)
 		policy_of("{'secrets': [{'env': 'KEY', 'file': '/key', 'hosts': ['api.test']}]}");
 	const struct policy policy = policy_of(
 		"{'network': {'deny': ['no.test'], 'proxy': {'url': 'http://p.test:1', 'except': "
-	        "['api.test']}},"
+		"['api.test']}},"
 		"'secrets': [{'env': 'KEY', 'file': '/key', 'hosts': ['api.test', 'no.test']}]}");
 	const struct target api = target_of("api.test:443"), plain = target_of("api.test:80");
 	const struct target other = target_of("b.test:443");

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A microVM under a policy. It needs KVM, and AGENTBOX set to agentbox-vm.
 # shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
+# shellcheck disable=SC2034 # the helpers read the variables
 
 load ../helpers
 load ../network
@@ -46,6 +47,28 @@ setup() {
 			$try 2>/dev/null </dev/null || echo confined; done; '"$TRY_HOSTS"
 	assert_prints agentbox-KEY-placeholder 30 confined confined confined hello refused refused
 	assert_json "$(<"$STATE/$ID/state.json")" '.vmCpus > 0'
+}
+
+@test "a pod's member has its sandbox's policy, and cannot have one that the sandbox lacks" {
+	local sandbox=$ID
+	policy '{network: {allow: ["a.example"]}}'
+	annotate io.kubernetes.cri-o.ContainerType sandbox
+	start_container
+	new_bundle member
+	join_network "$WORK/box.netns"
+	annotate io.kubernetes.cri-o.ContainerType container
+	annotate io.kubernetes.cri-o.SandboxID "$sandbox"
+	policy '{}'
+	run_script "$TRY_HOSTS"
+	assert_prints hello refused refused
+	runtime delete --force "$sandbox"
+	use_bundle box
+	configure 'namespace("network"; $path)' --arg path "$WORK/world.netns"
+	start_container
+	use_bundle member
+	configure 'namespace("network"; $path)' --arg path "$WORK/world.netns"
+	annotate agentbox.net.allow a.example
+	assert_refused "network of one without"
 }
 
 @test "a guest gets SIGTERM at the deadline" {
