@@ -3,8 +3,8 @@
  *
  *   serve PORT                       to each client, sends the number of MiB that it asks for
  *   fetch ADDRESS PORT MIB [TUNNEL]  prints MiB/s. With TUNNEL, HOST:PORT, the address is a proxy's
- *   hold ADDRESS PORT COUNT          opens connections, says so, and keeps them until its input ends
- *   time COMMAND...                  prints the ms until its first output, and until its end
+ *   hold ADDRESS PORT COUNT          opens connections, says so, and keeps them until its input
+ * ends time COMMAND...                  prints the ms until its first output, and until its end
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -46,7 +46,8 @@ static uint32_t number(const char *text)
 
 static int dial(const char *address, const char *port)
 {
-	const struct sockaddr_in server = { AF_INET, htons((uint16_t)number(port)),
+	const struct sockaddr_in server = { AF_INET,
+		                            htons((uint16_t)number(port)),
 		                            { inet_addr(address) } };
 	const int fd = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
 
@@ -88,7 +89,8 @@ static void fetch(int server, uint32_t mib, const char *tunnel)
 	double start;
 
 	if (tunnel) {
-		must(dprintf(server, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n\r\n", tunnel, tunnel), "write");
+		must(dprintf(server, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n\r\n", tunnel, tunnel),
+		     "write");
 		while (!memmem(data, total, "\r\n\r\n", 4) && read(server, data + total, 1) == 1)
 			total++;
 		total = 0;

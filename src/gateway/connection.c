@@ -6,7 +6,7 @@
 
 enum {
 	MAX_CONNECTIONS = 16384,
-	SPARE_FDS = 512, /* listeners, pipes and the resolver's */
+	SPARE_FDS = MAX_FORWARDS + 64, /* listeners, pipes and the resolver's */
 	IDLE_BEFORE_PROBE_S = 120,
 };
 

@@ -49,7 +49,7 @@ struct connection {
 /* Raises the limit on descriptors, from which the limit on connections follows. */
 MUST_USE int connections_init(void);
 
-void connections_listen(int listener, step_function *first_step, const void *context);
+void connections_listen(int socket, step_function *first_step, const void *context);
 
 /* Ends the event loop once there is no connection, or after DRAIN_MS. */
 void connections_drain(void);

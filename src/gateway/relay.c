@@ -6,7 +6,7 @@
 #include "gateway/relay.h"
 
 enum {
-	MAX_PIPES = 32,
+	MAX_PIPES = 8, /* all of a user's pipes share one allowance */
 	PIPE_SIZE = 1 << 20,
 	COPY_SIZE = 64 << 10,
 	TURNS = 16,

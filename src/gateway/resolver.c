@@ -11,7 +11,7 @@ enum {
 
 static ares_channel channel;
 static struct event *timer;
-static LIST(struct event *) watches; /* a free place is NULL */
+static LIST(void *) watches; /* each is a struct event, or NULL for a free place */
 
 static void set_timer(void)
 {
@@ -30,7 +30,7 @@ static void on_event(int fd, short events, UNUSED void *context)
 
 static void on_socket_change(UNUSED void *context, int fd, int reads, int writes)
 {
-	struct event **place = NULL;
+	void **place = NULL;
 
 	FOREACH (watch, watches) {
 		if (*watch && event_get_fd(*watch) == fd) {

@@ -17,6 +17,7 @@
 enum {
 	LOOPBACK_LINK = 1,
 	DNS_PORT = 53,
+	OUTBOUND_PORT = 65535, /* fixed, so that it never takes a workload's port by chance */
 	V4_DESTINATION_OFFSET = 16,
 	V6_DESTINATION_OFFSET = 24,
 };
@@ -160,8 +161,7 @@ int network_prepare(struct network *network, const struct policy *policy,
 	TRY(give_forwards(standby, policy, false));
 	TRY(give_listener(standby, GATEWAY_FD_DNS_DATAGRAMS, SOCK_DGRAM, DNS_PORT));
 	TRY(give_listener(standby, GATEWAY_FD_DNS_STREAMS, SOCK_STREAM, DNS_PORT));
-	TRY(port = give_listener(standby, GATEWAY_FD_OUTBOUND, SOCK_STREAM, 0));
-	network->outbound_port = (uint16_t)port;
+	TRY(give_listener(standby, GATEWAY_FD_OUTBOUND, SOCK_STREAM, OUTBOUND_PORT));
 	return 0;
 }
 
@@ -202,6 +202,7 @@ static int intercept_tcp(struct ruleset *rules, struct netlink *netlink, uint16_
 static void start_inner_chain(struct ruleset *rules, const struct network *network, uint32_t hook)
 {
 	static const struct packet_field port = { NFT_PAYLOAD_TRANSPORT_HEADER, 2, 2 };
+	static const uint8_t for_dns[] = { IPPROTO_UDP, IPPROTO_TCP };
 
 	ruleset_filter_chain(rules, hook);
 	exempt(rules, constant(GATEWAY_ADDRESS), 0);
@@ -209,10 +210,12 @@ static void start_inner_chain(struct ruleset *rules, const struct network *netwo
 	exempt(rules, in6addr_loopback, 0);
 	FOREACH (address, network->shared)
 		exempt(rules, *address, 0);
-	ruleset_rule(rules);
-	rule_match_transport(rules, IPPROTO_UDP);
-	rule_match_field(rules, port, NFT_CMP_EQ, &(uint16_t){ htons(DNS_PORT) }, NULL);
-	rule_verdict(rules, NF_ACCEPT);
+	FOREACH_IN_TABLE (protocol, for_dns) {
+		ruleset_rule(rules);
+		rule_match_transport(rules, *protocol);
+		rule_match_field(rules, port, NFT_CMP_EQ, &(uint16_t){ htons(DNS_PORT) }, NULL);
+		rule_verdict(rules, NF_ACCEPT);
+	}
 }
 
 /*
@@ -238,7 +241,7 @@ static int open_inner(struct network *network)
 		rule_match_transport(&rules, *protocol);
 		rule_reject(&rules);
 	}
-	return intercept_tcp(&rules, &network->inner_rules, network->outbound_port);
+	return intercept_tcp(&rules, &network->inner_rules, OUTBOUND_PORT);
 }
 
 /* TPROXY passes over the packets of other connections, such as those that the gateway dials. */
@@ -246,6 +249,7 @@ static int open_outer(struct network *network, struct arena *arena)
 {
 	struct ruleset rules = { 0 };
 	in6_list found = { 0 };
+	int result;
 
 	TRY(enter(network->outer));
 	TRY(addresses_collect(arena, &found));
@@ -254,8 +258,9 @@ static int open_outer(struct network *network, struct arena *arena)
 		if (address_is_loopback(address) || IN6_IS_ADDR_LINKLOCAL(address) ||
 		    addresses_contain(network->shared, address))
 			continue;
-		if (add_address(network, *address) < 0)
-			return fail_within(-EIO, "give the sandbox the address %s",
+		result = add_address(network, *address);
+		if (result < 0 && result != -EACCES) /* the config's sysctls turn IPv6 off */
+			return fail_within(result, "give the sandbox the address %s",
 			                   address_format(address).text);
 		*LIST_APPEND(arena, network->shared) = *address;
 	}
@@ -274,6 +279,8 @@ int network_open(struct network *network, struct arena *arena)
 
 int network_dial_inward(const struct network *network, struct endpoint endpoint, bool is_vm)
 {
+	if (endpoint.port == DNS_PORT || endpoint.port == OUTBOUND_PORT)
+		return fail(ECONNREFUSED, "that port is the gateway's own");
 	if (address_is_loopback(&endpoint.address)) {
 		if (is_vm)
 			endpoint.address = constant("127.0.0.1");

@@ -13,7 +13,7 @@
 struct network {
 	int outer, inner;
 	struct netlink routes, inner_rules, outer_rules;
-	uint16_t inbound_port, outbound_port;
+	uint16_t inbound_port;
 	in6_list shared; /* the outer namespace's addresses, which the inner one has too */
 };
 

@@ -60,7 +60,7 @@ static int keep_capabilities(void)
 
 static int become_gateway(struct slots *slots, const char *id)
 {
-	bool absent[SLOTS];
+	bool absent[SLOTS] = { false };
 
 	TRY(keep_capabilities());
 	for (size_t slot = 0; slot < slots->count; slot++)
