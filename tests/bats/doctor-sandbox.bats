@@ -74,13 +74,12 @@ replace_do() {
 	assert_checks ok "$DEFAULT_CHECKS"' + ["gateway"]'
 }
 
-# Whether the CPU limit is passed would depend on how busy the host is.
 @test "every check fails for a program that is not confined, and the secret is not printed" {
-	jq 'del(.limits.cpus)' policy.json >loose.json
+	jq '.limits.cpus = 0.01' policy.json >loose.json # even a busy host grants more
 	replace_do 'API_KEY=the-real-key exec "$@"'
 	run "${DOCTOR[@]}" --policy loose.json
 	assert_exit 1
-	assert_checks failed "$DEFAULT_CHECKS"'[1:] + ["secret", "memory", "pids", "timeout"]'
+	assert_checks failed "$DEFAULT_CHECKS"'[1:] + ["secret", "memory", "pids", "cpus", "timeout"]'
 	refute_contains "$output" the-real-key
 }
 

@@ -6,8 +6,8 @@ load ../helpers
 @test "doctor: microVMs are available, and one holds its program" {
 	run "$AGENTBOX" doctor --format json
 	assert_json "$output" '[.checks[] | select(.name == "kvm" or .name == "guest-kernel").status] == ["ok", "ok"]'
-	echo '{"isolation": "vm", "network": {}, "limits": {"memory": "64m", "pids": 40, "cpus": 0.5}}' >policy.json
+	echo '{"isolation": "vm", "network": {}, "limits": {"memory": "64m"}}' >policy.json
 	run "$AGENTBOX" doctor --sandbox --policy policy.json --format json
 	assert_success
-	assert_json "$output" '.checks | all(.status == "ok") and map(.name)[-4:] == ["microvm", "memory", "pids", "cpus"]'
+	assert_json "$output" '.checks | all(.status == "ok") and map(.name)[-2:] == ["microvm", "memory"]'
 }

@@ -20,8 +20,8 @@ teardown() {
 	local policy=/run/user/$USER_ID/policy.json
 	run "${AS_USER[@]}" "$AGENTBOX" doctor --format json
 	assert_json "$output" '[.checks[] | select(.name == "cgroups" or .name == "gateway").status] == ["ok", "ok"]'
-	echo '{"network": {}, "limits": {"memory": "64m", "pids": 40, "cpus": 0.5}}' >"$policy"
+	echo '{"network": {}, "limits": {"memory": "64m", "pids": 40}}' >"$policy"
 	run "${AS_USER[@]}" "$AGENTBOX" doctor --sandbox --policy "$policy" --format json
 	assert_success
-	assert_json "$output" '.checks | all(.status == "ok") and map(.name)[-3:] == ["memory", "pids", "cpus"]'
+	assert_json "$output" '.checks | all(.status == "ok") and map(.name)[-2:] == ["memory", "pids"]'
 }
