@@ -167,6 +167,7 @@ static struct finding check_engine(struct arena *arena, const struct engine *eng
 	const char *files[] = { engine->system_file, engine_file(arena, engine) };
 	const char *install = arena_printf(arena, "%sagentbox install %s",
 	                                   streq(files[0], files[1]) ? "sudo " : "", engine->name);
+	int current = 0;
 
 	if (!is_installed(arena, engine->program))
 		return (struct finding){
@@ -176,9 +177,13 @@ static struct finding check_engine(struct arena *arena, const struct engine *eng
 		};
 	/* A user's daemon reads only its own file, and podman reads both. */
 	for (size_t i = engine->reload ? 1 : 0; i < ARRAY_SIZE(files); i++)
-		if (registration_is_current(arena, files[i]))
+		if ((current = registration_is_current(arena, files[i])) > 0)
 			return (struct finding){ .detail = arena_printf(arena, "registered in %s",
 				                                        files[i]) };
+	if (current < 0)
+		return (struct finding){ .status = FINDING_LACKING,
+			                 error_text(),
+			                 current == -EACCES ? "sudo agentbox doctor" : install };
 	return (struct finding){ .status = FINDING_LACKING,
 		                 arena_printf(arena, "%s does not name agentbox and each policy",
 		                              files[1]),

@@ -132,13 +132,13 @@ static int read_config(struct arena *arena, const char *file, struct buffer *out
 	return 0;
 }
 
-bool registration_is_current(struct arena *arena, const char *file)
+int registration_is_current(struct arena *arena, const char *file)
 {
 	runtime_list runtimes = { 0 };
 	struct buffer config = { 0 };
 
-	if (list_runtimes(arena, file, &runtimes) < 0 || read_config(arena, file, &config) < 0)
-		return false;
+	TRY(list_runtimes(arena, file, &runtimes));
+	TRY(read_config(arena, file, &config));
 	FOREACH (runtime, runtimes) {
 		autofree char *quoted = json_quote(runtime->path);
 

@@ -23,8 +23,8 @@ const char *engine_file(struct arena *arena, const struct engine *engine);
 /* The paths of PKGCONFDIR/NAME.json, sorted. */
 MUST_USE int policy_files(struct arena *arena, string_list *out);
 
-/* Whether `file` names every runtime that installing would put there now. */
-bool registration_is_current(struct arena *arena, const char *file);
+/* Returns whether `file` names every runtime that installing would put there now. */
+MUST_USE int registration_is_current(struct arena *arena, const char *file);
 
 MUST_USE int registration_plan(struct arena *arena, const struct engine *engine, const char *file,
                                bool install, struct registration *out);

@@ -22,11 +22,12 @@ offers() {
 	assert_equal "$(offers install -n --c)" --config
 }
 
-@test "engines and directories are offered where they belong" {
+@test "engines, directories and commands are offered where they belong" {
 	assert_equal "$(offers install '')" "docker podman containerd"
 	assert_equal "$(offers install docker '')" ""
 	assert_equal "$(offers install --config '')" ""
 	assert_equal "$(offers run -b '')" rootfs
+	assert_contains " $(offers 'do' --timeout 1m -- chmo) " " chmod "
 }
 
 @test "the ids are those under --root" {

@@ -118,6 +118,9 @@ doctor_refused_with() {
 		doctor_after true
 		assert_check "$engine" ok
 	done
+	chmod 600 /etc/docker/daemon.json
+	doctor_after "$NOBODY"
+	assert_check docker lacking "permission denied" "sudo agentbox doctor"
 	echo '{}' >"$POLICIES/new.json"
 	doctor_after "mount --bind /dev/null $(command -v podman)"
 	assert_check docker lacking "each policy"
