@@ -51,10 +51,9 @@ static struct address read_address(const struct nlmsghdr *reply)
 
 int address_dump(struct netlink *netlink, unsigned link, struct arena *arena, address_list *out)
 {
-	autoarena struct arena scratch = { 0 };
 	reply_list replies;
 
-	TRY(netlink_dump(netlink, RTM_GETADDR, sizeof(struct ifaddrmsg), &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETADDR, sizeof(struct ifaddrmsg), arena, &replies));
 	*out = (address_list){ 0 };
 	FOREACH (reply, replies) {
 		const struct ifaddrmsg *body = mnl_nlmsg_get_payload(*reply);

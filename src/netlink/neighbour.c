@@ -5,10 +5,9 @@
 
 int neighbour_dump(struct netlink *netlink, unsigned link, struct arena *arena, neighbour_list *out)
 {
-	autoarena struct arena scratch = { 0 };
 	reply_list replies;
 
-	TRY(netlink_dump(netlink, RTM_GETNEIGH, sizeof(struct ndmsg), &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETNEIGH, sizeof(struct ndmsg), arena, &replies));
 	*out = (neighbour_list){ 0 };
 	FOREACH (reply, replies) {
 		const struct ndmsg *body = mnl_nlmsg_get_payload(*reply);

@@ -36,10 +36,9 @@ static struct route read_route(const struct nlmsghdr *reply)
 
 int route_dump(struct netlink *netlink, unsigned link, struct arena *arena, route_list *out)
 {
-	autoarena struct arena scratch = { 0 };
 	reply_list replies;
 
-	TRY(netlink_dump(netlink, RTM_GETROUTE, sizeof(struct rtmsg), &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETROUTE, sizeof(struct rtmsg), arena, &replies));
 	*out = (route_list){ 0 };
 	/* The kernel refuses a gateway that no direct route reaches yet. */
 	for (int indirect = 0; indirect <= 1; indirect++)
