@@ -176,5 +176,6 @@ include src/vmm/fs/local.am
 include src/vmm/local.am
 include tests/unit/local.am
 include tests/unit/fs.am
+include tests/unit/gateway.am
 include tests/unit/policy.am
 include tests/unit/vmm.am

@@ -59,7 +59,7 @@ teardown() {
 
 # The time limit turns a hang into a failure of one test.
 engine() {
-	timeout --foreground 300 "$LAB_SCRIPTS/$ENGINE_NAME.sh" "$@" 3>&-
+	timeout --foreground "${ENGINE_SECONDS:-300}" "$LAB_SCRIPTS/$ENGINE_NAME.sh" "$@" 3>&-
 }
 
 cli() {

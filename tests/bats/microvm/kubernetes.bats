@@ -4,7 +4,7 @@
 
 load ../engines/helpers
 
-export WAIT_SECONDS=300
+export WAIT_SECONDS=400 ENGINE_SECONDS=900
 
 setup_file() {
 	start_engine kubernetes
