@@ -71,7 +71,9 @@ int discard_mount(const struct discard *discard, struct view *view)
 		layer(arena, "workdir", path_join(arena, discard->directory, "work"));
 	/* Without them the mount succeeds, and then directories cannot be removed. */
 	if (fsetxattr(discard->dir, "user.agentbox", "", 0, 0) < 0)
-		return fail_errno("--discard needs extended attributes in %s (XDG_STATE_HOME moves it)", discard->project->state);
+		return fail_errno(
+			"--discard needs extended attributes in %s (XDG_STATE_HOME moves it)",
+			discard->project->state);
 	TRY(files_remove(discard->dir, "work"));
 	return mkdirat(discard->dir, "work", 0700) < 0 ? fail_errno("set up %s", discard->directory)
 	                                               : 0;

@@ -195,7 +195,8 @@ static int explain(const struct sandbox *sandbox, int failure, const struct crea
 		            obstacle->cause, obstacle->remedy);
 	error_restore(&cause);
 	if (sandbox->options->discard && strstr(error_text(), "overlay"))
-		return fail_within(failure, "--discard needs a workspace with no mounts in it, and its state on a local disk");
+		return fail_within(failure, "--discard needs a workspace with no mounts in it, and "
+		                            "its state on a local disk");
 	if (options->cgroup_manager == CGROUP_MANAGER_SYSTEMD && geteuid() != 0)
 		return fail_within(failure,
 		                   "--memory, --cpus and --pids need cgroup v2 and a systemd "

@@ -38,10 +38,13 @@ teardown() {
 	assert_prints $'/dev/pts/0\r'
 }
 
-@test "do: a microVM reaches a port of the host, and is denied the rest" {
-	outside 'mkdir ~/www; echo hello >~/www/index.html'
-	background busybox httpd -f -p 127.0.0.1:18080 -h "$HOME/www"
-	wait_for busybox wget -qO /dev/null http://127.0.0.1:18080/
-	sandboxed --vm --host-port 18080 'busybox wget -qO- http://127.0.0.1:18080/; getent hosts a.example'
-	assert_failure hello '--allow a.example'
+@test "do: a microVM's port can be published, and what it was denied is named" {
+	outside 'echo hello >index.html'
+	start_sandbox --vm --publish 18080 'busybox httpd -p 18080; getent hosts a.example || pause ready'
+	reached ready
+	run busybox wget -qO- http://127.0.0.1:18080/
+	assert_prints hello
+	resume
+	finish "$SANDBOX"
+	assert_contains "$(<"$OUT")" '--allow a.example'
 }
