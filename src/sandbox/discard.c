@@ -25,6 +25,11 @@ void discard_close(struct discard *discard)
 
 int discard_open(struct discard *discard, const struct project *project, bool make)
 {
+	/* Without them the mount succeeds, and then directories cannot be removed. */
+	if (make && setxattr(project->directory, "user.agentbox", "", 0, 0) < 0)
+		return fail_errno(
+			"--discard needs extended attributes in %s (XDG_STATE_HOME moves it)",
+			project->state);
 	discard->project = project;
 	discard->directory = path_join(project->arena, project->directory, DIRECTORY);
 	discard->dir = beneath_open(project->dir, DIRECTORY, O_RDONLY | O_DIRECTORY,
@@ -69,11 +74,6 @@ int discard_mount(const struct discard *discard, struct view *view)
 		layer(arena, "upperdir", path_join(arena, discard->directory, "upper"));
 	*LIST_APPEND(arena, mount->options) =
 		layer(arena, "workdir", path_join(arena, discard->directory, "work"));
-	/* Without them the mount succeeds, and then directories cannot be removed. */
-	if (fsetxattr(discard->dir, "user.agentbox", "", 0, 0) < 0)
-		return fail_errno(
-			"--discard needs extended attributes in %s (XDG_STATE_HOME moves it)",
-			discard->project->state);
 	TRY(files_remove(discard->dir, "work"));
 	return mkdirat(discard->dir, "work", 0700) < 0 ? fail_errno("set up %s", discard->directory)
 	                                               : 0;

@@ -1,33 +1,25 @@
 /*
  * Keeps the small files of the two git directories in step. A ledger has both sides' stamps from
- * when a file was last the same on both, which tells on which side it has changed since. A file is
- * written as git writes it, through NAME.lock, so git can go on working on either side.
+ * when a file was last the same on both, which tells on which side it has changed since.
  *
  * Git replaces a ref by renaming, so the refs are only looked at if one of their directories has
  * changed. Those directories are the sentinels.
  */
-#include <stdio.h>
 #include <time.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
-#include "sandbox/ledger.h"
+#include "sandbox/git_transfer.h"
 #include "sandbox/settings.h"
 
 #define SENTINELS "mirror-sentinels"
 #define HIDDEN "mirror-hidden"
 #define RESCUED "refs/agentbox/"
 
-enum side {
-	HOST,
-	OWN
-};
-
 enum {
-	MAX_DEPTH = 32,
-	MAX_REF_SIZE = 4096
+	MAX_DEPTH = 32
 };
 
 /* Those of a work tree, which are always looked at. Upper-case ones are states of a merge. */
@@ -41,7 +33,6 @@ static const char *const shared_parts[] = {
 	"packed-refs", "shallow", "refs", "logs/refs", "hooks", "info/attributes",
 };
 
-static const char inward_only[] = "hooks hooks/* info/*";
 static const char never_mirrored[] = "*.sample */.* refs/bisect refs/worktree refs/rewritten";
 
 struct set {
@@ -60,22 +51,6 @@ struct round {
 	bool keeps_loose; /* the sandbox's packed-refs has not reached the host */
 	ledger sentinels;
 };
-
-static bool is_ref(const char *path)
-{
-	return text_after(path, "refs/") || streq(path, "HEAD");
-}
-
-static uint64_t stamp_of(int root, const char *path)
-{
-	struct stat info;
-
-	if (fstatat(root, path, &info, AT_SYMLINK_NOFOLLOW) < 0)
-		return STAMP_ABSENT;
-	return S_ISREG(info.st_mode) || (S_ISLNK(info.st_mode) && settings_match(inward_only, path))
-	               ? stamp_of_content(&info)
-	               : STAMP_ABSENT;
-}
 
 /* A sentinel's stamps are its stamp and its side. */
 static void add_sentinel(struct round *round, const struct set *set, enum side side,
@@ -142,137 +117,8 @@ static void examine(struct round *round, struct set *set)
 
 		*LIST_APPEND(round->arena, set->files) = old ? *old : *entry;
 		for (enum side side = HOST; side <= OWN; side++)
-			entry->stamps[side] = stamp_of(set->roots[side], entry->path);
+			entry->stamps[side] = git_stamp(set->roots[side], entry->path);
 	}
-}
-
-/* With a HEAD that it cannot read, git would look for its directory among the workspace's files. */
-static bool is_valid_ref(int fd)
-{
-	char text[MAX_REF_SIZE] = "";
-	const ssize_t size = pread(fd, text, sizeof(text) - 1, 0);
-	const char *target = text_after(text, "ref: refs/");
-	const size_t digits = strspn(text, "0123456789abcdef");
-
-	if (size <= 0 || strlen(text) != (size_t)size || strchr(text, '\n') != text + size - 1)
-		return false;
-	return target ? !strstr(target, "..")
-	              : (digits == 40 || digits == 64) && text[digits] == '\n';
-}
-
-/* Fails with -EAGAIN if the file is no longer the one that has this stamp. */
-static int open_source(const struct round *round, int root, const char *path, uint64_t stamp,
-                       enum side from)
-{
-	struct stat info;
-	autoclose int fd = files_open(root, path, &info);
-
-	if (fd == -ENOENT || (fd >= 0 && stamp_of_content(&info) != stamp))
-		return fail(EAGAIN, "it is being changed");
-	TRY(fd);
-	if (from == OWN && is_ref(path) && !is_valid_ref(fd))
-		return fail(EINVAL, "it is not a ref");
-	return streq(path, "index") ? git_convert_index(round->git, fd, from == HOST)
-	                            : fd_take(&fd);
-}
-
-/* Makes the lock file, with the content of `source` unless that is negative. */
-static int take_lock(int parent, const char *lock, int source, mode_t mode)
-{
-	autoclose int fd = openat(parent, lock, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	int result;
-
-	if (fd < 0)
-		return errno == EEXIST ? fail(EAGAIN, "git has locked it") : fail_errno("lock it");
-	result = source < 0 ? 0 : files_copy(source, fd);
-	if (result < 0)
-		unlinkat(parent, lock, 0);
-	return result;
-}
-
-/* An index is large, and whoever can write it in place could as well have it flow back. */
-static bool link_index(const struct round *round, int source, int parent, const char *lock)
-{
-	autofree char *self = xasprintf("/proc/self/fd/%d", source);
-
-	return !round->git->holds_back &&
-	       linkat(AT_FDCWD, self, parent, lock, AT_SYMLINK_FOLLOW) == 0;
-}
-
-/* Replaces `path`, which must still have `*stamp`, by `source`; or with none, removes it. */
-static int replace(const struct round *round, int root, const char *path, int source,
-                   uint64_t *stamp)
-{
-	const bool inward = root == round->git->own;
-	const char *name;
-	autoclose int parent = files_parent(root, path, true, &name);
-	autofree char *lock = xasprintf("%s.lock", name);
-	uint64_t fresh = STAMP_ABSENT;
-	struct stat info = { 0 };
-	int result = 0;
-
-	TRY(parent);
-	if (inward && source >= 0 && fstat(source, &info) < 0)
-		return fail_errno("examine it");
-	if (!(inward && source >= 0 && streq(path, "index") &&
-	      link_index(round, source, parent, lock)))
-		TRY(take_lock(parent, lock, source, 0666 | (info.st_mode & 0111)));
-	if (stamp_of(root, path) != *stamp) {
-		result = fail(EAGAIN, "it is being changed");
-	} else if (source < 0) {
-		unlinkat(parent, name, 0);
-	} else {
-		fresh = stamp_of(parent, lock);
-		unlinkat(parent, name, AT_REMOVEDIR);
-		if (renameat(parent, lock, parent, name) < 0)
-			result = fail_errno("replace it");
-	}
-	/* A rename between two links of one file leaves both. */
-	if (result < 0 || source < 0 || (inward && stamp_of(parent, lock) == fresh))
-		unlinkat(parent, lock, 0);
-	if (result == 0)
-		*stamp = fresh;
-	return result;
-}
-
-/* As git does, so that a branch can take the name of a directory that is no longer needed. */
-static void remove_empty_parents(const struct round *round, int root, const char *path)
-{
-	char *directory = arena_printf(round->arena, "%s", path);
-
-	while (settings_match("refs/*/*/* logs/refs/*/*/*", directory)) {
-		autoclose int parent = -1;
-		const char *name;
-
-		*strrchr(directory, '/') = '\0';
-		parent = files_parent(root, directory, false, &name);
-		if (parent < 0 || unlinkat(parent, name, AT_REMOVEDIR) < 0)
-			return;
-	}
-}
-
-static int transfer(const struct round *round, const struct set *set, struct ledger_entry *now,
-                    enum side from)
-{
-	const enum side to = from == HOST ? OWN : HOST;
-	const char *target =
-		from == HOST ? files_link_target(round->arena, set->roots[HOST], now->path) : NULL;
-	autoclose int source = -1;
-
-	if (target && now->stamps[HOST] != STAMP_ABSENT) {
-		TRY(files_refresh_link(set->roots[OWN], now->path, target));
-		now->stamps[OWN] = stamp_of(set->roots[OWN], now->path);
-		return 0;
-	}
-	if (now->stamps[from] != STAMP_ABSENT)
-		TRY(source = open_source(round, set->roots[from], now->path, now->stamps[from],
-		                         from));
-	else if (now->stamps[to] == STAMP_ABSENT)
-		return 0;
-	TRY(replace(round, set->roots[to], now->path, source, &now->stamps[to]));
-	if (source < 0)
-		remove_empty_parents(round, set->roots[to], now->path);
-	return 0;
 }
 
 static bool have_same_text(const struct round *round, const struct set *set, const char *path)
@@ -285,15 +131,12 @@ static bool have_same_text(const struct round *round, const struct set *set, con
 }
 
 /* Both sides have moved a ref. The host's stays, and the sandbox's gets a name of its own. */
-static int rescue(const struct round *round, const struct set *set, const struct ledger_entry *now)
+static int rescue(const struct round *round, const struct ledger_entry *now)
 {
 	const char *name = arena_printf(round->arena, RESCUED "%s-%lld",
 	                                now->path + strlen("refs/"), (long long)time(NULL));
-	autoclose int source =
-		open_source(round, set->roots[OWN], now->path, now->stamps[OWN], OWN);
 
-	TRY(source);
-	TRY(replace(round, set->roots[HOST], name, source, &(uint64_t){ STAMP_ABSENT }));
+	TRY(git_transfer_as(round->git, now, name));
 	log_warning("%s was also changed outside, so the sandbox's is kept as %s", now->path, name);
 	return 0;
 }
@@ -307,7 +150,7 @@ static int choose(struct round *round, const struct set *set, const struct ledge
 	const bool removed = now->stamps[OWN] == STAMP_ABSENT;
 	const bool is_loose = text_after(path, "refs/");
 
-	if (now->stamps[OWN] == old->stamps[OWN] || settings_match(inward_only, path))
+	if (now->stamps[OWN] == old->stamps[OWN] || git_is_inward_only(path))
 		return HOST;
 	if (round->git->holds_back)
 		return -EAGAIN;
@@ -332,7 +175,7 @@ static int choose(struct round *round, const struct set *set, const struct ledge
 		return HOST;
 	if (round->moment == GIT_MEANWHILE)
 		return -EAGAIN;
-	TRY(rescue(round, set, now));
+	TRY(rescue(round, now));
 	return HOST;
 }
 
@@ -340,13 +183,13 @@ static void settle(struct round *round, const struct set *set, struct ledger_ent
                    struct ledger_entry *now)
 {
 	const int from = choose(round, set, old, now);
-	int result = from < 0 ? from : transfer(round, set, now, (enum side)from);
+	int result = from < 0 ? from : git_transfer(round->git, set->roots, now, (enum side)from);
 
 	if (result < 0 && from != -EAGAIN && round->moment == GIT_AT_END)
 		log_warning("git: %s was not kept%s: %s", now->path,
 		            result == -EAGAIN ? " yet" : "", error_text());
 	if (result == -EINVAL && round->moment != GIT_MEANWHILE)
-		result = transfer(round, set, now, HOST);
+		result = git_transfer(round->git, set->roots, now, HOST);
 	if (result == 0) {
 		*old = *now;
 		return;
@@ -479,7 +322,7 @@ string_list git_mirror_held(const struct git *git)
 			const char *path = set->now.items[i].path;
 
 			if (has_changed(set, i, OWN) &&
-			    (is_ref(path) || streq(path, "packed-refs")))
+			    (git_is_ref(path) || streq(path, "packed-refs")))
 				*LIST_APPEND(round.arena, paths) = path;
 		}
 	return paths;

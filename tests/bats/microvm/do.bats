@@ -8,14 +8,12 @@ load ../do
 setup() {
 	AGENTBOX=${AGENTBOX%-vm}
 	setup_sandbox
-	AS_USER=("${AS_USER[@]/--clear-groups/--groups=$(stat -c %g /dev/kvm)}")
-	KVM_MODE=$(stat -c %a /dev/kvm)
-	chmod g+rw /dev/kvm
-}
-
-teardown() {
-	chmod "$KVM_MODE" /dev/kvm
-	teardown_bundle
+	# The user gets nodes of their own, so that the machine's keep their modes.
+	mount --mkdir -t tmpfs tmpfs "$WORK/dev"
+	cp -a /dev/kvm /dev/net/tun "$WORK/dev"
+	chown "$TESTER" "$WORK"/dev/*
+	AS_USER=(unshare --mount sh -ec 'mount --bind "$0/kvm" /dev/kvm; mount --bind "$0/tun" /dev/net/tun; exec "$@"'
+		"$WORK/dev" "${AS_USER[@]}")
 }
 
 @test "do: the command has another kernel, the same protections, and git" {
@@ -32,7 +30,7 @@ teardown() {
 }
 
 @test "do: root's microVM has a terminal" {
-	chown -R 0:0 "$WORK"
+	chown -R 0:0 "$HOME"
 	mkfifo "$WORK/keys"
 	run script -qec "$AGENTBOX do --vm -- sh -c 'tty >/dev/tty'" /dev/null <>"$WORK/keys"
 	assert_prints $'/dev/pts/0\r'
