@@ -13,6 +13,16 @@
 #include "gateway/resolver.h"
 #include "gateway/tls.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+/* The freed memory that it would keep by default is all that the gateway's cgroup allows. */
+const char *__asan_default_options(void)
+{
+	return "quarantine_size_mb=16";
+}
+#endif
+
 /* Noted before anything else is opened in an absent one's place. */
 static bool given[GATEWAY_FD_FORWARDS];
 
