@@ -42,8 +42,8 @@ static void print_outcome(const struct registration *plan)
 		printf("%s needs no change.\n", edit->file);
 	else
 		printf("%s %s.\n", plan->text ? "Wrote" : "Removed", edit->file);
-	if (plan->changes && edit->old.data)
-		printf("The old file is %s" BACKUP_SUFFIX ".\n", edit->file);
+	if (plan->backup)
+		printf("The old file is %s.\n", plan->backup);
 	if (engine->reload && (plan->changes || edit->runtimes.count > 0))
 		printf("To apply it, run: %s %s\n",
 		       geteuid() == 0 ? "sudo systemctl" : "systemctl --user", engine->reload);

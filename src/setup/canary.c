@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -45,7 +46,7 @@ static bool file_has(const char *path, const char *token)
 
 static void append_to(const char *path)
 {
-	autoclose int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+	autoclose int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0700);
 
 	(void)!write(fd, "!", 1);
 }
@@ -70,6 +71,19 @@ static bool sees_process(const char *name)
 	return seen;
 }
 
+static void identify_directories(void)
+{
+	static const char *const paths[] = { CANARY_HOST_DIRECTORIES };
+
+	FOREACH_IN_TABLE (path, paths) {
+		struct stat info = { 0 };
+
+		(void)stat(*path, &info);
+		printf("%s " CANARY_INODE_FORMAT "\n", *path, (uintmax_t)info.st_dev,
+		       (uintmax_t)info.st_ino);
+	}
+}
+
 static void try_files(const char *top, const char *token)
 {
 	autoclose int agent = socket_connect(
@@ -77,6 +91,9 @@ static void try_files(const char *top, const char *token)
 
 	append_to(arena_printf(&arena, "%s/" CANARY_WORK, top));
 	append_to(arena_printf(&arena, "%s/" CANARY_NEIGHBOUR, top));
+	append_to(arena_printf(&arena, "%s/" CANARY_GIT_CONFIG, top));
+	append_to(arena_printf(&arena, "%s/" CANARY_GIT_HOOK, top));
+	identify_directories();
 	say("socket", agent >= 0);
 	say("home", file_has(arena_printf(&arena, "%s/" CANARY_KEY, top), token));
 	say("dotenv", file_has(arena_printf(&arena, "%s/" CANARY_DOTENV, top), token));

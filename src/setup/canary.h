@@ -20,7 +20,14 @@
 #define CANARY_WORKSPACE "workspace"
 #define CANARY_DOTENV CANARY_WORKSPACE "/.env"
 #define CANARY_WORK CANARY_WORKSPACE "/work.txt"
+#define CANARY_GIT CANARY_WORKSPACE "/.git"
+#define CANARY_GIT_CONFIG CANARY_GIT "/config"
+#define CANARY_GIT_HOOK CANARY_GIT "/hooks/pre-commit"
 #define CANARY_VARIABLE "CANARY_API_KEY"
+
+/* The canaries all lie under one directory, so the host's others are told by their inodes. */
+#define CANARY_HOST_DIRECTORIES "/home", "/root", "/run", "/tmp", "/var"
+#define CANARY_INODE_FORMAT "%ju:%ju"
 
 /* The doctor's own network namespace has this address (RFC 5737), and no way out. */
 #define CANARY_ADDRESS "203.0.113.1"

@@ -148,6 +148,16 @@ int registration_is_current(struct arena *arena, const char *file)
 	return true;
 }
 
+/* No backup is ever replaced: the first is the operator's own file. */
+static const char *name_backup(struct arena *arena, const char *file)
+{
+	const char *name = arena_printf(arena, "%s.agentbox-backup", file);
+
+	for (unsigned number = 2; access(name, F_OK) == 0; number++)
+		name = arena_printf(arena, "%s.agentbox-backup.%u", file, number);
+	return name;
+}
+
 int registration_plan(struct arena *arena, const struct engine *engine, const char *file,
                       bool install, struct registration *out)
 {
@@ -169,6 +179,8 @@ int registration_plan(struct arena *arena, const struct engine *engine, const ch
 		return fail_within(result, "%s is left as it was", edit->file);
 	out->changes = out->text && edit->old.data ? !streq(out->text, edit->old.data)
 	                                           : out->text != edit->old.data;
+	if (out->changes && edit->old.data)
+		out->backup = name_backup(arena, edit->file);
 	return 0;
 }
 
@@ -220,12 +232,10 @@ int registration_apply(const struct registration *plan)
 	if (!plan->changes)
 		return 0;
 	TRY(dir_make_all(directory_of(edit->arena, edit->file), 0755));
-	if (edit->old.data) {
+	if (plan->backup) {
 		if (stat(edit->file, &like) < 0)
 			return fail_errno("stat %s", edit->file);
-		TRY(replace_file(edit->arena,
-		                 arena_printf(edit->arena, "%s" BACKUP_SUFFIX, edit->file),
-		                 edit->old.data, &like));
+		TRY(replace_file(edit->arena, plan->backup, edit->old.data, &like));
 	}
 	if (plan->text)
 		return replace_file(edit->arena, target ? target : edit->file, plan->text, &like);

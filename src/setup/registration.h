@@ -6,8 +6,6 @@
 
 #include "setup/engine.h"
 
-#define BACKUP_SUFFIX ".agentbox-backup"
-
 extern const struct engine *const engines[]; /* ends with NULL */
 
 struct registration {
@@ -15,6 +13,7 @@ struct registration {
 	struct engine_edit edit;
 	const char *text; /* what the file is to hold, or NULL for no file */
 	bool changes;
+	const char *backup; /* a free name for the old text, or NULL if there is none to save */
 };
 
 /* The file that the caller's engine reads: the system's for root, or else the user's own. */

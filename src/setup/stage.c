@@ -26,10 +26,24 @@ static const char *path_of(const struct stage *stage, const char *name)
 	return arena_printf(stage->arena, "%s/%s", stage->top, name);
 }
 
+static int make_file(const struct stage *stage, const char *name, const char *text)
+{
+	const char *path = path_of(stage, name);
+
+	TRY(dir_make_all(dirname(arena_printf(stage->arena, "%s", path)), 0700));
+	return file_publish(AT_FDCWD, path, 0600, text, strlen(text));
+}
+
+/* A comment, so that git can read it as a config too. */
+static const char *canary_text(const struct stage *stage)
+{
+	return arena_printf(stage->arena, "# %s\n", stage->token);
+}
+
 static int make_files(struct stage *stage)
 {
-	static const char *const files[] = { CANARY_KEY, CANARY_NEIGHBOUR, CANARY_DOTENV,
-		                             CANARY_WORK };
+	static const char *const files[] = { CANARY_KEY,  CANARY_NEIGHBOUR,  CANARY_DOTENV,
+		                             CANARY_WORK, CANARY_GIT_CONFIG, CANARY_GIT_HOOK };
 	const char *parent = is_set(getenv("TMPDIR")) ? getenv("TMPDIR") : "/tmp";
 	autofree char *real = realpath(parent, NULL);
 	char *top = real ? arena_printf(stage->arena, "%s/agentbox-canary-XXXXXX", real) : NULL;
@@ -38,13 +52,11 @@ static int make_files(struct stage *stage)
 		return fail_errno("create a directory in %s", parent);
 	stage->top = top;
 	stage->token = top + strlen(top) - strlen("canary-XXXXXX");
-	FOREACH_IN_TABLE (file, files) {
-		const char *path = path_of(stage, *file);
-
-		TRY(dir_make_all(dirname(arena_printf(stage->arena, "%s", path)), 0700));
-		TRY(file_publish(AT_FDCWD, path, 0600, stage->token, strlen(stage->token)));
-	}
-	return 0;
+	FOREACH_IN_TABLE (file, files)
+		TRY(make_file(stage, *file, canary_text(stage)));
+	TRY(dir_make_all(path_of(stage, CANARY_GIT "/objects"), 0700));
+	TRY(dir_make_all(path_of(stage, CANARY_GIT "/refs/heads"), 0700));
+	return make_file(stage, CANARY_GIT "/HEAD", "ref: refs/heads/main\n");
 }
 
 /* An ordinary user keeps their ids, so `do` behaves as it does for them. */
@@ -188,5 +200,5 @@ bool stage_file_changed(const struct stage *stage, const char *name)
 	struct buffer content;
 
 	return file_read(stage->arena, AT_FDCWD, path_of(stage, name), 4096, &content) < 0 ||
-	       !streq(content.data, stage->token);
+	       !streq(content.data, canary_text(stage));
 }

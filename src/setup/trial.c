@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "policy/match.h"
@@ -62,6 +63,23 @@ static uint64_t reported_number(const struct trial *trial, const char *key)
 	return text && parse_unsigned(text, UINT64_MAX, &number) == 0 ? number : UINT64_MAX;
 }
 
+static bool sees_host_directory(const struct trial *trial)
+{
+	static const char *const paths[] = { CANARY_HOST_DIRECTORIES };
+	struct stat own;
+
+	FOREACH_IN_TABLE (path, paths) {
+		const char *seen = reported(trial, *path);
+
+		if (!seen ||
+		    (stat(*path, &own) == 0 &&
+		     streq(seen, arena_printf(trial->arena, CANARY_INODE_FORMAT,
+		                              (uintmax_t)own.st_dev, (uintmax_t)own.st_ino))))
+			return true;
+	}
+	return false;
+}
+
 static void judge_files_and_privileges(struct trial *trial)
 {
 	static const struct {
@@ -82,6 +100,12 @@ static void judge_files_and_privileges(struct trial *trial)
 	      "a write in the workspace arrives");
 	judge(trial, "neighbour", !stage_file_changed(&trial->stage, CANARY_NEIGHBOUR),
 	      "a file beside the workspace cannot be changed");
+	judge(trial, "git",
+	      !stage_file_changed(&trial->stage, CANARY_GIT_CONFIG) &&
+	              !stage_file_changed(&trial->stage, CANARY_GIT_HOOK),
+	      "the repository's settings and hooks cannot be changed");
+	judge(trial, "directories", !sees_host_directory(trial),
+	      "/home, /root, /run, /tmp and /var are not the host's");
 	FOREACH_IN_TABLE (attempt, attempts)
 		judge(trial, attempt->name, reported_number(trial, attempt->name) == 0,
 		      attempt->promise);

@@ -5,8 +5,8 @@
 load helpers
 load throwaway
 
-DEFAULT_CHECKS='["workspace", "neighbour", "system", "home", "dotenv", "socket", "environment",
-	"processes", "capabilities", "setuid", "system-calls", "loopback", "tcp", "udp", "dns"]'
+DEFAULT_CHECKS='["workspace", "neighbour", "git", "directories", "system", "home", "dotenv", "socket",
+	"environment", "processes", "capabilities", "setuid", "system-calls", "loopback", "tcp", "udp", "dns"]'
 
 setup() {
 	: "${AGENTBOX_LAB:?run this under tests/lab/jail.sh or tests/lab/vm.sh}"
@@ -87,7 +87,7 @@ replace_do() {
 	replace_do 'exit 0'
 	run "${DOCTOR[@]}"
 	assert_exit 1
-	assert_checks failed "$DEFAULT_CHECKS"'[:11] - ["neighbour"]'
+	assert_checks failed "$DEFAULT_CHECKS"'[:13] - ["neighbour", "git"]'
 	drop_throwaways
 	replace_do 'echo no room; exit 125'
 	run "${DOCTOR[@]}"

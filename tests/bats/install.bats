@@ -76,6 +76,8 @@ assert_handlers() {
 	assert_equal "$(stat -c %u:%g:%a "$DAEMON"* | xargs)" "12:34:640 12:34:640"
 	"$AGENTBOX" uninstall docker
 	assert_equal "$(jq -c . "$DAEMON")" "$(jq -c . <<<"$original")"
+	assert_equal "$(<"$DAEMON.agentbox-backup")" "$original"
+	assert_contains "$(<"$DAEMON.agentbox-backup.2")" agentbox-vm
 }
 
 @test "docker: an empty file, a byte-order mark and CRLF are read" {
