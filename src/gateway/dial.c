@@ -180,7 +180,7 @@ static int await_addresses(struct connection *connection)
 	if (!dial->proxy)
 		return connect_next(connection);
 	lookup_free(lookup);
-	dial->lookup = lookup_start(dial->proxy->host, connection);
+	dial->lookup = lookup_start(dial->proxy->host, true, connection);
 	connection->step = await_proxy_address;
 	return STEP_NEXT;
 }
@@ -194,10 +194,12 @@ static void free_dial(void *stage)
 int dial_start(struct connection *connection, bool no_tunnel, step_function *then)
 {
 	const struct policy *policy = &gateway.policy;
+	/* With a search domain the sandbox could choose a name that another rule is meant for. */
+	const bool by_wildcard = *policy_judge_connection(policy, &connection->target).rule == '*';
 	struct dial *dial = allocated(malloc(sizeof(*dial)));
 
 	*dial = (struct dial){
-		.lookup = lookup_start(connection->host, connection),
+		.lookup = lookup_start(connection->host, !by_wildcard, connection),
 		.proxy = policy_uses_proxy(policy, &connection->target) ? policy->network->proxy
 		                                                        : NULL,
 		.no_tunnel = no_tunnel,

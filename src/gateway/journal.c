@@ -6,9 +6,10 @@
 #include "gateway/gateway.h"
 
 enum {
-	BUDGET = 16 << 20,
+	/* Both are for each verdict, so that refusals cannot crowd out what left. */
+	BUDGET = 8 << 20,
 	PERIOD_S = 24 * 60 * 60,
-	MAX_TOTALS = 1024, /* for each verdict, so that refusals cannot crowd out what left */
+	MAX_TOTALS = 1024,
 };
 
 struct total {
@@ -21,24 +22,20 @@ struct total {
 
 static struct {
 	int log;
-	size_t spent;
 	struct arena arena;
 	void *totals; /* a tree */
-	size_t kinds[2];
+	size_t spent[2], kinds[2];
 } journal = { .log = -1 };
 
-static void write_line(struct json_writer *line)
+static bool is_allowed(const struct journal_entry *entry)
 {
-	const int size = audit_write(journal.log, line);
-
-	if (size < 0)
-		gateway_fail();
-	journal.spent += (size_t)size;
+	return !entry->verdict || entry->verdict->allowed;
 }
 
 static void write_entry(const struct journal_entry *entry, uint64_t count)
 {
 	autojson struct json_writer *line = audit_line(gateway.id, entry->event);
+	int size;
 
 	audit_put_text(line, "host", entry->host);
 	if (entry->port)
@@ -62,7 +59,10 @@ static void write_entry(const struct journal_entry *entry, uint64_t count)
 		json_open_array(line, "secrets");
 	FOREACH (secret, entry->secrets)
 		json_put_string(line, NULL, *secret);
-	write_line(line);
+	size = audit_write(journal.log, line);
+	if (size < 0)
+		gateway_fail();
+	journal.spent[is_allowed(entry)] += (size_t)size;
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -93,13 +93,15 @@ static struct total *total_for(struct total key)
 	return total;
 }
 
-/* An entry counts once for each secret that it names. */
-static void count_entry(const struct journal_entry *entry)
+/* An entry counts once for each secret that it names. Returns whether it started a total. */
+static bool count_entry(const struct journal_entry *entry)
 {
+	const size_t kinds = journal.kinds[is_allowed(entry)];
+
 	for (size_t i = 0; i == 0 || i < entry->secrets.count; i++) {
 		struct total *total = total_for((struct total){
 			entry->host, entry->secrets.count ? entry->secrets.items[i] : "",
-			entry->port, !entry->verdict || entry->verdict->allowed });
+			entry->port, is_allowed(entry) });
 
 		total->count += entry->verdict != NULL;
 		if (entry->traffic && i == 0) {
@@ -107,18 +109,20 @@ static void count_entry(const struct journal_entry *entry)
 			total->traffic.received += entry->traffic->received;
 		}
 	}
+	return journal.kinds[is_allowed(entry)] > kinds;
 }
 
+/* Totals die with a gateway that is killed, so the first entry of each is written as well. */
 void journal_add(const struct journal_entry *entry)
 {
+	const size_t *spent = &journal.spent[is_allowed(entry)];
+	const bool had_room = *spent < BUDGET;
+
 	if (journal.log < 0)
 		return;
-	if (journal.spent >= BUDGET) {
-		count_entry(entry);
-		return;
-	}
-	write_entry(entry, 0);
-	if (journal.spent >= BUDGET)
+	if (had_room || count_entry(entry))
+		write_entry(entry, 0);
+	if (had_room && *spent >= BUDGET)
 		write_entry(&(struct journal_entry){ "limit" }, 0);
 }
 

@@ -78,6 +78,7 @@ static int rewrite(struct connection *connection, struct http_reader *request,
 	TRY(secrets_apply(request, &connection->target, route == ROUTE_TLS, used));
 	if (route != ROUTE_PROXY)
 		return 0;
+	http_remove(head, "Max-Forwards"); /* which would have the proxy itself answer a TRACE */
 	head->text = arena_printf(&request->arena, "http://%s%s",
 	                          dial_authority(&request->arena, connection),
 	                          head->text[0] == '/' ? head->text : "");

@@ -93,7 +93,7 @@ static void on_answer(void *context, int status, UNUSED int timeouts, struct are
 		free(lookup);
 }
 
-struct lookup *lookup_start(const char *host, struct connection *waiter)
+struct lookup *lookup_start(const char *host, bool may_search, struct connection *waiter)
 {
 	static const struct ares_addrinfo_hints hints = { .ai_flags = ARES_AI_NOSORT };
 	struct lookup *lookup = allocated(calloc(1, sizeof(*lookup)));
@@ -106,7 +106,9 @@ struct lookup *lookup_start(const char *host, struct connection *waiter)
 			add_address(lookup, entry->address);
 	lookup->is_done = lookup->count > 0;
 	if (!lookup->is_done) {
-		ares_getaddrinfo(channel, host, NULL, &hints, on_answer, lookup);
+		autofree char *name = xasprintf("%s%s", host, may_search ? "" : ".");
+
+		ares_getaddrinfo(channel, name, NULL, &hints, on_answer, lookup);
 		set_timer();
 	}
 	return lookup;

@@ -12,15 +12,14 @@ enum {
 	KEPT_VALUES = 8, /* of each secret: a rotated one may still be valid, and still be echoed */
 	MAX_SWAPS = 16,  /* in one request */
 	MIN_BASE64_PATTERN = 8,
+	MIN_RUN = 16,
 };
 
 struct history {
 	char *values[KEPT_VALUES]; /* the newest first */
 };
 
-static struct history *histories; /* one for each secret, and then the proxy's */
-static struct arena pattern_arena;
-static string_list patterns;
+static struct history *histories; /* one for each secret */
 
 static char *base64(struct arena *arena, const char *data, size_t size)
 {
@@ -50,73 +49,93 @@ static const char *basic_login(struct arena *arena, const char *value)
 	               : NULL;
 }
 
-static const char *escape(const char *value, bool for_url)
+struct patterns {
+	struct arena *arena;
+	string_list list;
+};
+
+static void add_pattern(struct patterns *patterns, const char *pattern)
 {
-	char *text = arena_alloc(&pattern_arena, strlen(value) + 1, 3), *end = text;
+	FOREACH (known, patterns->list)
+		if (streq(*known, pattern))
+			return;
+	*LIST_APPEND(patterns->arena, patterns->list) = pattern;
+}
+
+/* Percent-encodes all but letters, digits and `kept`; or, with no `kept`, escapes as JSON may. */
+static void add_escaped(struct patterns *patterns, const char *value, const char *kept)
+{
+	char *text = arena_alloc(patterns->arena, strlen(value) + 1, 3), *end = text;
 
 	for (const unsigned char *next = (const void *)value; *next; next++) {
-		if (for_url && !isalnum(*next) && !strchr("-._~", *next)) {
+		if (kept && !isalnum(*next) && !strchr(kept, *next)) {
 			end += sprintf(end, "%%%02X", *next);
 			continue;
 		}
-		if (!for_url && strchr("\"\\/", *next))
+		if (!kept && strchr("\"\\/", *next))
 			*end++ = '\\';
 		*end++ = (char)*next;
 	}
-	return text;
+	add_pattern(patterns, text);
 }
 
-static void add_pattern(const char *pattern)
+/* No way of escaping changes letters and digits. A shorter run could be an ordinary word. */
+static void add_with_longest_run(struct patterns *patterns, const char *text)
 {
-	FOREACH (known, patterns)
-		if (streq(*known, pattern))
-			return;
-	*LIST_APPEND(&pattern_arena, patterns) = pattern;
+	size_t run = 0, longest = 0, end = 0;
+
+	add_pattern(patterns, text);
+	for (size_t i = 0; text[i]; i++) {
+		run = isalnum((unsigned char)text[i]) ? run + 1 : 0;
+		if (run >= longest) {
+			longest = run;
+			end = i + 1;
+		}
+	}
+	if (longest >= MIN_RUN)
+		add_pattern(patterns,
+		            arena_strndup(patterns->arena, text + end - longest, longest));
 }
 
 /* In base64, the characters that depend on the value alone, at each of its three alignments. */
-static void add_patterns(const char *value)
+static void add_spellings(struct patterns *patterns, const char *value)
 {
-	add_pattern(value);
-	add_pattern(escape(value, true));
-	add_pattern(escape(value, false));
+	add_with_longest_run(patterns, value);
+	add_escaped(patterns, value, "-._~");
+	add_escaped(patterns, value, "-._~/");
+	add_escaped(patterns, value, NULL);
 	for (size_t shift = 0; shift < 3; shift++) {
-		const char *shifted = arena_printf(&pattern_arena, "%*s%s", (int)shift, "", value);
+		const char *shifted = arena_printf(patterns->arena, "%*s%s", (int)shift, "", value);
 		const size_t first = (shift * 8 + 5) / 6, end = strlen(shifted) * 8 / 6;
-		char *text = base64(&pattern_arena, shifted, strlen(shifted));
+		char *text = base64(patterns->arena, shifted, strlen(shifted));
 
 		text[end] = '\0';
 		if (end >= first + MIN_BASE64_PATTERN)
-			add_pattern(text + first);
+			add_with_longest_run(patterns, text + first);
 	}
 }
 
-static void remember(struct history *history, const char *value)
+static int fetch(const struct policy_secret *secret, const char **out)
 {
-	const size_t count = gateway.policy.secrets.count + 1;
-
-	free(history->values[KEPT_VALUES - 1]);
-	memmove(history->values + 1, history->values, sizeof(char * [KEPT_VALUES - 1]));
-	history->values[0] = allocated(strdup(value));
-	arena_free(&pattern_arena);
-	patterns = (string_list){ 0 };
-	for (const struct history *each = histories; each < histories + count; each++)
-		FOREACH_IN_TABLE (kept, each->values)
-			if (*kept)
-				add_patterns(*kept);
-}
-
-static int fetch(enum link_request_kind kind, size_t index, const char **out)
-{
+	const size_t index = (size_t)(secret - gateway.policy.secrets.items);
 	struct link_reply reply;
+	char **values;
 
 	if (!histories)
-		histories = arena_alloc(&gateway.arena, gateway.policy.secrets.count + 1,
+		histories = arena_alloc(&gateway.arena, gateway.policy.secrets.count,
 		                        sizeof(*histories));
-	TRY(gateway_ask((struct link_request){ kind, (uint32_t)index }, &reply));
-	if (!histories[index].values[0] || !streq(histories[index].values[0], reply.text))
-		remember(&histories[index], reply.text);
-	*out = histories[index].values[0];
+	values = histories[index].values;
+	/* The monitor's reason names a file of the host's, which is not for the sandbox to hear of.
+	 */
+	if (gateway_ask((struct link_request){ LINK_SECRET, (uint32_t)index }, &reply) < 0)
+		return fail(EIO, "the file of the secret %s is missing, empty or malformed",
+		            secret->env);
+	if (!values[0] || !streq(values[0], reply.text)) {
+		free(values[KEPT_VALUES - 1]);
+		memmove(values + 1, values, sizeof(char * [KEPT_VALUES - 1]));
+		values[0] = allocated(strdup(reply.text));
+	}
+	*out = values[0];
 	return 0;
 }
 
@@ -162,12 +181,7 @@ int secrets_apply(struct http_reader *request, const struct target *target, bool
 
 		if (!secret_is_for(secret, target))
 			continue;
-		/* The reason names a file of the host's, which is not for the sandbox to hear of.
-		 */
-		if (fetch(LINK_SECRET, (size_t)(secret - gateway.policy.secrets.items),
-		          &state.value) < 0)
-			return fail(EIO, "the file of the secret %s is missing, empty or malformed",
-			            secret->env);
+		TRY(fetch(secret, &state.value));
 		FOREACH (header, request->head.headers)
 			if (swap && header->name && strcasecmp(header->name, "Host") != 0)
 				swap_in_header(&state, header);
@@ -182,19 +196,25 @@ int secrets_apply(struct http_reader *request, const struct target *target, bool
 
 int secrets_proxy_login(struct arena *arena, const char **out)
 {
-	const char *login;
+	struct link_reply reply;
 
 	*out = NULL;
 	if (!gateway.policy.network->proxy->credentials_file)
 		return 0;
-	if (fetch(LINK_PROXY_LOGIN, gateway.policy.secrets.count, &login) < 0)
+	if (gateway_ask((struct link_request){ LINK_PROXY_LOGIN }, &reply) < 0)
 		return fail(EIO,
 		            "the file of the proxy's credentials is missing, empty or malformed");
-	*out = basic_credentials(arena, login);
+	*out = basic_credentials(arena, reply.text);
 	return 0;
 }
 
-const string_list *secrets_patterns(void)
+string_list secrets_patterns(struct arena *arena, const struct target *target)
 {
-	return &patterns;
+	struct patterns patterns = { arena };
+
+	for (size_t i = 0; histories && i < gateway.policy.secrets.count; i++)
+		FOREACH_IN_TABLE (value, histories[i].values)
+			if (*value && secret_is_for(&gateway.policy.secrets.items[i], target))
+				add_spellings(&patterns, *value);
+	return patterns.list;
 }

@@ -16,5 +16,8 @@ MUST_USE int secrets_apply(struct http_reader *request, const struct target *tar
 /* The value for Proxy-Authorization, or NULL if the proxy needs none. */
 MUST_USE int secrets_proxy_login(struct arena *arena, const char **out);
 
-/* The recent values of every secret, in the spellings in which a server is likely to echo them. */
-const string_list *secrets_patterns(void);
+/*
+ * The recent values of the target's secrets, as a server is likely to echo them. No other secret's:
+ * a server can tell from what is held back whether it has guessed the start of a pattern.
+ */
+string_list secrets_patterns(struct arena *arena, const struct target *target);

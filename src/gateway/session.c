@@ -17,6 +17,9 @@ enum {
 	TURNS = 32,
 	HANDSHAKE_TIMEOUT_MS = 60 * 1000,
 	LINGER_MS = 2000,
+	/* For all sessions. Buffers can take twice what they hold. */
+	MEMORY_BUDGET = 64 << 20,
+	TLS_MEMORY = 16 << 10,
 };
 
 struct session {
@@ -25,11 +28,23 @@ struct session {
 	struct stream client, server;
 	struct http_reader request, response;
 	struct evbuffer *piece; /* empty between calls */
-	struct mask mask;
+	struct arena pattern_arena;
+	string_list patterns; /* of the target's own secrets */
+	struct mask mask, login_mask;
+	size_t memory;
 	struct websocket websocket;
 	bool in_request, awaits_response, in_response, offers_upgrade, is_upgraded, lingers;
 	bool is_cut_short; /* so the connection is reset, once the client has what came before */
 };
+
+/*
+ * A proxy's error page may quote the request. Any server can send such a page, and would learn
+ * about the login if that were what is looked for.
+ */
+static const char *login_header = "Proxy-Authorization";
+static const string_list login_headers = { &login_header, 1 };
+
+static size_t memory_in_use;
 
 static size_t size_of(const struct evbuffer *buffer)
 {
@@ -84,7 +99,6 @@ static int refuse(struct session *session, enum http_status status)
 
 static int begin_request(struct session *session)
 {
-	static const string_list no_patterns;
 	struct connection *connection = session->connection;
 	const struct http_head *head = &session->request.head;
 	int result;
@@ -94,14 +108,12 @@ static int begin_request(struct session *session)
 	if (result < 0)
 		return refuse(session,
 		              result == -EACCES ? HTTP_STATUS_FORBIDDEN : HTTP_STATUS_BAD_GATEWAY);
-	/* A proxy's error page may quote the request, with the proxy's own credentials. */
-	session->mask.patterns =
-		session->route == ROUTE_PROXY || secrets_apply_to(&connection->target)
-			? secrets_patterns()
-			: &no_patterns;
+	arena_free(&session->pattern_arena);
+	session->patterns = secrets_patterns(&session->pattern_arena, &connection->target);
 	session->offers_upgrade = request_opens_websocket(head);
 	session->in_request = session->awaits_response = true;
 	http_write_head(head, session->server.out);
+	http_forget_headers(&session->request);
 	return true;
 }
 
@@ -167,6 +179,7 @@ static int begin_response(struct session *session)
 		return fail(EPROTO, "it is compressed, so a secret in it could not be masked");
 	http_write_head(head, session->piece);
 	mask_pass(&session->mask, session->piece, session->client.out, true);
+	http_forget_headers(&session->response);
 	session->in_response = true;
 	return 0;
 }
@@ -182,6 +195,9 @@ static int read_response(struct session *session)
 	if (event == HTTP_GOT_HEAD)
 		return begin_response(session);
 	mask_pass(&session->mask, session->piece, session->piece, event == HTTP_GOT_END);
+	if (session->route == ROUTE_PROXY && head->status >= HTTP_STATUS_BAD_REQUEST)
+		mask_pass(&session->login_mask, session->piece, session->piece,
+		          event == HTTP_GOT_END);
 	http_write_body(head, session->piece, event == HTTP_GOT_END, session->client.out);
 	if (event == HTTP_GOT_END) {
 		session->in_response = false;
@@ -229,7 +245,24 @@ static int pump_down(struct session *session)
 	return refuse(session, HTTP_STATUS_BAD_GATEWAY);
 }
 
-static int converse(struct connection *connection)
+/* Better to lose one connection than to be killed, with the container, for lack of memory. */
+static int check_memory(struct session *session)
+{
+	const size_t before = session->memory;
+
+	session->memory = size_of(session->client.in) + size_of(session->client.out) +
+	                  size_of(session->server.in) + size_of(session->server.out) +
+	                  size_of(session->request.pieces) + size_of(session->response.pieces) +
+	                  (session->route == ROUTE_TLS ? TLS_MEMORY : 0);
+	memory_in_use += session->memory - before;
+	if (memory_in_use > MEMORY_BUDGET && session->memory > before)
+		return fail(ENOBUFS, "the gateway holds too much for other connections");
+	return 0;
+}
+
+static step_function converse;
+
+static int take_turns(struct connection *connection)
 {
 	struct session *session = connection->stage;
 
@@ -252,6 +285,15 @@ static int converse(struct connection *connection)
 			return STEP_WAIT;
 	}
 	return STEP_YIELD;
+}
+
+static int converse(struct connection *connection)
+{
+	const int result = take_turns(connection);
+
+	TRY(result);
+	TRY(check_memory(connection->stage));
+	return result;
 }
 
 /* The client's comes first, so that it can be told why the server's has failed. */
@@ -286,6 +328,9 @@ static void free_session(void *stage)
 	http_reader_free(&session->response);
 	evbuffer_free(session->piece);
 	mask_free(&session->mask);
+	mask_free(&session->login_mask);
+	arena_free(&session->pattern_arena);
+	memory_in_use -= session->memory;
 	free(session);
 }
 
@@ -298,11 +343,14 @@ static int start(struct connection *connection, enum request_route route)
 	stream_init(&session->server, connection->server.fd, &connection->traffic.sent);
 	http_reader_init(&session->request, HTTP_REQUEST);
 	http_reader_init(&session->response, HTTP_RESPONSE);
-	mask_init(&session->mask, secrets_patterns());
+	mask_init(&session->mask, &session->patterns);
+	mask_init(&session->login_mask, &login_headers);
+	session->login_mask.covers_rest = true;
 	connection_enter(connection, route == ROUTE_TLS ? shake_hands : converse, session,
 	                 free_session);
 	if (route == ROUTE_TLS) {
 		connection_set_timeout(connection, HANDSHAKE_TIMEOUT_MS);
+		TRY(check_memory(session));
 		TRY(tls_as_server(connection, &session->client.tls));
 		TRY(tls_as_client(connection, &session->server.tls));
 	}

@@ -95,6 +95,7 @@ static void test_other_greetings(void)
 	CHECK(greeting_read(BYTES("\r\nGET / HTTP/1.1\r\n"), name) == GREETING_HTTP);
 	CHECK(greeting_read(BYTES("GET / HT"), name) == GREETING_INCOMPLETE);
 	CHECK(greeting_read(BYTES("GET colour\r\n"), name) == GREETING_OTHER);
+	CHECK(greeting_read(BYTES("\25\3\1\0\2\1\132"), name) == GREETING_BAD_TLS);
 	CHECK(greeting_read(BYTES("SSH-2.0-"), name) == GREETING_OTHER);
 }
 
@@ -142,6 +143,16 @@ static void test_http(void)
 	CHECK(rewrite(HTTP_RESPONSE, "HTTP/1.0 200 OK\r\n\r\nto the end") == HTTP_GOT_END);
 	CHECK(rewrite(HTTP_RESPONSE, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\ncut") < 0);
 	evbuffer_drain(out, evbuffer_get_length(out));
+}
+
+static void test_removal(void)
+{
+	struct http_header headers[] = { { "x_original_URL" },
+		                         { "X-Original" },
+		                         { "X-Original-URLs" } };
+
+	http_remove(&(struct http_head){ .headers = { headers, 3 } }, "X-Original-URL");
+	CHECK(!headers[0].name && headers[1].name && headers[2].name);
 }
 
 static void test_authority(void)
@@ -220,6 +231,7 @@ int main(void)
 	test_hello();
 	test_other_greetings();
 	test_http();
+	test_removal();
 	test_authority();
 	test_mask();
 	test_websocket();

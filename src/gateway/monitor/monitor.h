@@ -13,6 +13,7 @@ struct monitor {
 	struct network network;
 	struct standby standby;
 	struct oom_watch oom;
+	uint64_t ooms;
 	int audit, timer;
 	bool timed_out;
 };

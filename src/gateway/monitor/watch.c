@@ -16,6 +16,7 @@
 enum {
 	GRACE_S = 5, /* from SIGTERM to SIGKILL */
 	DEATH_WAIT_MS = 10 * 1000,
+	MAX_OOM_LINES = 100,
 };
 
 static int doomed_init = -1;
@@ -118,7 +119,9 @@ static int note_oom(struct monitor *monitor)
 {
 	autojson struct json_writer *line = audit_line(monitor->id, "oom");
 
-	return oom_watch_fired(&monitor->oom) ? audit_write(monitor->audit, line) : 0;
+	if (!oom_watch_fired(&monitor->oom) || ++monitor->ooms > MAX_OOM_LINES)
+		return 0;
+	return audit_write(monitor->audit, line);
 }
 
 static int serve_until_exit(struct monitor *monitor)
@@ -162,7 +165,9 @@ int monitor_watch(struct monitor *monitor)
 
 	/* Without a PID namespace, other processes outlive init, and must not outlive the deadline.
 	 */
-	if ((result < 0 || monitor->timed_out) && signal_all(monitor, SIGKILL) < 0)
+	if ((result < 0 ||
+	     (monitor->policy.timeout_ms && !monitor->container.record.own_pid_namespace)) &&
+	    signal_all(monitor, SIGKILL) < 0)
 		kill_init(SIGKILL);
 	if (monitor->audit >= 0 && fd_wait(monitor->container.pidfd, POLLIN, DEATH_WAIT_MS) > 0)
 		status = exit_status_find(&monitor->container);
@@ -170,6 +175,8 @@ int monitor_watch(struct monitor *monitor)
 	line = audit_line(monitor->id, "exit");
 	if (status >= 0)
 		json_put_signed(line, "status", status);
+	if (monitor->ooms > MAX_OOM_LINES)
+		json_put_unsigned(line, "ooms", monitor->ooms);
 	audit_put_text(line, "reason", monitor->timed_out ? "its time limit was reached" : reason);
 	TRY(audit_write(monitor->audit, line));
 	return result;

@@ -6,7 +6,9 @@
 
 /* RFC 8446, sections 4.1.2 and 5.1, and RFC 6066, section 3. */
 enum {
+	FIRST_RECORD_TYPE = 20,
 	RECORD_HANDSHAKE = 22,
+	LAST_RECORD_TYPE = 23,
 	MAJOR_VERSION = 3,
 	CLIENT_HELLO = 1,
 	VERSION_AND_RANDOM_SIZE = 2 + 32,
@@ -95,8 +97,9 @@ static enum greeting read_request_line(const char *text, size_t size)
 enum greeting greeting_read(const uint8_t *data, size_t size, char name[static POLICY_MAX_NAME + 1])
 {
 	const size_t seen = size < GREETING_MAX_SIZE ? size : GREETING_MAX_SIZE;
-	const bool is_tls =
-		size > 0 && data[0] == RECORD_HANDSHAKE && (size == 1 || data[1] == MAJOR_VERSION);
+	/* Some servers pass over other records that come before the ClientHello. */
+	const bool is_tls = size > 0 && data[0] >= FIRST_RECORD_TYPE &&
+	                    data[0] <= LAST_RECORD_TYPE && (size == 1 || data[1] == MAJOR_VERSION);
 	enum greeting greeting;
 
 	*name = '\0';

@@ -193,6 +193,14 @@ int http_read(struct http_reader *reader, struct evbuffer *in, bool at_end, stru
 	return reader->event;
 }
 
+void http_forget_headers(struct http_reader *reader)
+{
+	arena_free(&reader->arena);
+	reader->head.text = "";
+	reader->head.headers.items = NULL;
+	reader->head.headers.count = 0;
+}
+
 static bool is_named(const struct http_header *header, const char *name)
 {
 	return header->name && strcasecmp(header->name, name) == 0;
@@ -211,10 +219,18 @@ size_t http_find(const struct http_head *head, const char *name, const char **va
 	return count;
 }
 
+static bool resembles(const char *text, const char *name)
+{
+	for (; *name; text++, name++)
+		if (tolower(*text == '_' ? '-' : (unsigned char)*text) != tolower(*name))
+			return false;
+	return !*text;
+}
+
 void http_remove(struct http_head *head, const char *name)
 {
 	FOREACH (header, head->headers)
-		if (is_named(header, name))
+		if (header->name && resembles(header->name, name))
 			header->name = NULL;
 }
 

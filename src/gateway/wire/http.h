@@ -26,11 +26,12 @@ struct http_head {
 
 struct http_reader {
 	http_parser parser;
-	struct arena arena;    /* the present message's */
-	struct http_head head; /* from HTTP_GOT_HEAD until the call after HTTP_GOT_END */
-	bool answers_head;     /* set by the caller: this response has no body */
+	struct arena arena;      /* the present message's */
+	struct http_head head;   /* from HTTP_GOT_HEAD until the call after HTTP_GOT_END */
+	bool answers_head;       /* set by the caller: this response has no body */
+	struct evbuffer *pieces; /* of a head that is not yet complete */
 	/* The rest is private. */
-	struct evbuffer *pieces, *body;
+	struct evbuffer *body;
 	bool in_name, has_head;
 	int event;
 };
@@ -51,8 +52,12 @@ void http_reader_free(struct http_reader *reader);
 MUST_USE int http_read(struct http_reader *reader, struct evbuffer *in, bool at_end,
                        struct evbuffer *body);
 
+/* Frees the head's strings, while its body is still to be read. */
+void http_forget_headers(struct http_reader *reader);
+
 /* Returns how many headers have that name, and the last one's value, or "". */
 size_t http_find(const struct http_head *head, const char *name, const char **value);
+/* It reads "_" as "-", as some servers do. */
 void http_remove(struct http_head *head, const char *name);
 void http_set(struct http_reader *reader, const char *name, const char *value);
 

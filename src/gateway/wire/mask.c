@@ -4,7 +4,7 @@
 
 void mask_init(struct mask *mask, const string_list *patterns)
 {
-	*mask = (struct mask){ patterns, allocated(evbuffer_new()) };
+	*mask = (struct mask){ patterns, .held = allocated(evbuffer_new()) };
 }
 
 void mask_free(struct mask *mask)
@@ -25,7 +25,8 @@ static size_t undecided_size(const string_list *patterns, const char *data, size
 }
 
 /* Matches are sought in the original, since they may overlap. Returns where the last one ends. */
-static size_t cover(const char *pattern, const char *data, size_t size, char *copy, size_t passed)
+static size_t cover(const struct mask *mask, const char *pattern, const char *data, size_t size,
+                    char *copy, size_t passed)
 {
 	const size_t length = strlen(pattern);
 	size_t end = 0;
@@ -36,7 +37,7 @@ static size_t cover(const char *pattern, const char *data, size_t size, char *co
 	     match++) {
 		const size_t start = (size_t)(match - data);
 
-		end = start + length;
+		end = mask->covers_rest ? SIZE_MAX : start + length;
 		memset(copy + start, '*', (end < passed ? end : passed) - start);
 	}
 	return end;
@@ -50,6 +51,8 @@ void mask_pass(struct mask *mask, struct evbuffer *in, struct evbuffer *out, boo
 
 	evbuffer_add_buffer(mask->held, in);
 	size = evbuffer_get_length(mask->held);
+	if (last)
+		mask->covered = 0;
 	if (mask->patterns->count == 0 || size == 0) {
 		evbuffer_add_buffer(out, mask->held);
 		return;
@@ -63,11 +66,11 @@ void mask_pass(struct mask *mask, struct evbuffer *in, struct evbuffer *out, boo
 	memcpy(copy.iov_base, data, copy.iov_len = passed);
 	memset(copy.iov_base, '*', end < passed ? end : passed);
 	FOREACH (pattern, *mask->patterns) {
-		const size_t its_end = cover(*pattern, data, size, copy.iov_base, passed);
+		const size_t its_end = cover(mask, *pattern, data, size, copy.iov_base, passed);
 
 		end = its_end > end ? its_end : end;
 	}
-	mask->covered = end > passed ? end - passed : 0;
+	mask->covered = end > passed && !last ? end - passed : 0;
 	evbuffer_commit_space(out, &copy, 1);
 	evbuffer_drain(mask->held, passed);
 }

@@ -10,6 +10,7 @@
 
 struct mask {
 	const string_list *patterns; /* none is empty. They may change between calls */
+	bool covers_rest;            /* of the stream, from a match on */
 	struct evbuffer *held;
 	size_t covered; /* how many of those belong to a match that began before them */
 };

@@ -113,6 +113,14 @@ setup_file() {
 	assert_prints hello hello hello 'agentbox: one.test: its Host header is three.test'
 }
 
+@test "a search domain does not turn a name under a wildcard into a denied one" {
+	echo 'search example.org' >>resolv.conf
+	policy '{network: {allow: ["*"], deny: ["vault.example.org"]}}'
+	run_script 'curl -sS vault.'
+	assert_failure
+	assert_logged '.host == "vault" and (.error // "" | startswith("resolve"))'
+}
+
 @test "TLS must name the allowed host, on any port, and however the ClientHello is cut up" {
 	allow www.example.com www.example.com:8443
 	start_container

@@ -5,7 +5,7 @@
 
 load world
 
-VALUE='sk-live/0123456789+abcdef'
+VALUE='sk-live/0123456789abcdef+x'
 STARS=${VALUE//?/*}
 KEY='-H "X-Api-Key: $API_KEY"'
 
@@ -90,12 +90,20 @@ with_secret() {
 	assert_prints "$STARS $STARS"
 	run_inside "curl -sS $KEY https://api.example.com/origin/drip"
 	assert_prints "<$STARS>sk-"
-	run_inside "curl -sS $KEY https://api.example.com/origin/encoded | grep -c '[*]\{20\}'"
-	assert_prints 5
+	run_inside "curl -sS $KEY https://api.example.com/origin/encoded | grep -c '[*]\{16\}'"
+	assert_prints 7
 	run_inside 'curl -sS -u "user:$API_KEY" https://api.example.com/origin/echo'
 	assert_matches "$output" '^ Basic dXNlcjp[*]{32,}.?=*$'
 	run_inside "curl -sS $KEY https://api.example.com/origin/gzip"
 	assert_contains "$output" 'it is compressed, so a secret in it could not be masked'
+}
+
+@test "a host's responses reveal nothing about another host's secret" {
+	echo other-value >"$WORK/other"
+	with_secret '.secrets += [{env: "OTHER", file: ($work + "/other"), hosts: ["b.example.com"]}]'
+	echo "$VALUE other-value" >"$WORLD/www/guesses"
+	run_script 'curl -sS https://api.example.com/guesses https://b.example.com/guesses'
+	assert_prints "$STARS other-value" "$VALUE ***********"
 }
 
 @test "the value is in neither the sandbox's memory, the state nor the log" {

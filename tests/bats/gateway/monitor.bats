@@ -76,10 +76,29 @@ start_with_gateway() {
 	allow www.example.com
 	run_script 'python3 /client.py flood 40000; curl -sS www.example.com'
 	assert_prints hello
-	(($(stat -c %s "$AUDIT") < 18 << 20))
-	assert_json "$(jq -s 'map(select(.verdict == "deny") | .count // 1) | add' "$AUDIT")" '. == 40000'
+	(($(stat -c %s "$AUDIT") < 12 << 20))
+	assert_json "$(jq -s 'map(select(.verdict == "deny") | .count // 1) | add' "$AUDIT")" \
+		'. == 40000 + 1025' # a total's first event has a line too
 	assert_logged '.event == "limit"'
-	assert_logged '.event == "summary" and .host == "www.example.com" and .port == 80 and .sent > 0'
+	assert_logged '.event == "close" and .host == "www.example.com" and .port == 80 and .sent > 0'
+}
+
+@test "connections that hoard memory are reset, and the container lives on" {
+	allow www.example.com
+	set_script 'exec python3 /client.py hoard www.example.com 900' \
+		'.process.rlimits = [{type: "RLIMIT_NOFILE", soft: 2000, hard: 2000}]'
+	start_container
+	wait_for file_has "$AUDIT" 'the gateway holds too much'
+	run_inside 'curl -sS www.example.com'
+	assert_prints hello
+}
+
+@test "without a PID namespace, what init leaves behind does not escape the deadline" {
+	policy '{timeout: "1h"}'
+	set_script 'sleep 1000 & echo $!' 'without_namespace("pid")'
+	start_container
+	wait_for test -s "$OUT"
+	wait_for has_exited "$(<"$OUT")"
 }
 
 @test "a log that can no longer be written ends the container" {

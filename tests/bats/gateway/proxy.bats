@@ -65,7 +65,7 @@ was_proxied() {
 @test "a proxy that quotes the request does not give its login away" {
 	behind_proxy '.network.proxy.url = "http://203.0.113.10:8080"'
 	run_script 'curl -sS www.example.com/login'
-	assert_matches "$output" '^Basic [*]{21}A==$'
+	assert_matches "$output" '^You sent [*]{51}$'
 }
 
 @test "a wrong login or an absent proxy fails the connection, which never goes directly" {

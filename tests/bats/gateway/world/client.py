@@ -1,5 +1,6 @@
 """client.py COMMAND ARGUMENT...: for the sandbox, what no ordinary client can be made to send."""
 
+import contextlib
 import os
 import random
 import socket
@@ -96,6 +97,16 @@ def hold(host, count):
         if connection.recv(7) == b"+PONG\r\n":
             answered.append(connection)
     print(len(answered), flush=True)
+    time.sleep(1000)
+
+
+def hoard(host, count):
+    """Leaves that many large requests unfinished."""
+    address, connections = socket.gethostbyname(host), []
+    for _ in range(int(count)):
+        connections.append(socket.create_connection((address, 80)))
+        with contextlib.suppress(ConnectionError):
+            connections[-1].sendall(b"GET / HTTP/1.1\r\nX: " + b"x" * 80000)
     time.sleep(1000)
 
 

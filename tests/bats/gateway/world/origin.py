@@ -39,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def get_encoded(self, key):
         forms = [json.dumps(key).replace("/", "\\/"), urllib.parse.quote(key, safe="")]
+        forms += [urllib.parse.quote(key), key.replace("+", "\\u002B")]
         forms += [base64.b64encode(("x" * shift + key).encode()).decode() for shift in range(3)]
         self.reply("\n".join(forms).encode())
 
