@@ -13,4 +13,4 @@ metadata:
 handler: agentbox-vm
 overhead:
   podFixed:
-    memory: 160Mi
+    memory: 208Mi

@@ -3,6 +3,8 @@
 #include <linux/random.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/time.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -60,14 +62,21 @@ static int reseed(int device, const struct vmm_greeting *greeting)
 	return 0;
 }
 
-void clone_catch_up(struct timespec host_time)
+void clone_follow_clock(struct timespec host_time)
 {
+	enum {
+		MOST_SLOWED_US = 10 * 1000 /* which outweighs a minute of any crystal's error */
+	};
 	struct timespec now;
+	long ahead_us;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	if (now.tv_sec < host_time.tv_sec ||
-	    (now.tv_sec == host_time.tv_sec && now.tv_nsec < host_time.tv_nsec))
+	ahead_us = (now.tv_sec - host_time.tv_sec) * 1000000 +
+	           (now.tv_nsec - host_time.tv_nsec) / 1000;
+	if (ahead_us < 0)
 		clock_settime(CLOCK_REALTIME, &host_time);
+	else
+		adjtime(&(struct timeval){ .tv_usec = -MIN(ahead_us, MOST_SLOWED_US) }, NULL);
 }
 
 int clone_awake(void)

@@ -11,5 +11,8 @@ MUST_USE int clone_warm_up(void);
 /* Tells the host that the guest is ready. Returns with its own randomness and the right time. */
 MUST_USE int clone_awake(void);
 
-/* The clock is late by as long as the greeting took to arrive. A quicker message mends that. */
-void clone_catch_up(struct timespec host_time);
+/*
+ * The greeting took time to arrive, and no NTP corrects the guest's clock. A clock that is behind
+ * jumps. One that seems ahead is only slowed, since it may be the message that is late.
+ */
+void clone_follow_clock(struct timespec host_time);

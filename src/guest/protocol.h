@@ -10,7 +10,7 @@
  *     one connection to that port for each standard stream, led by a byte with its number
  *     START                    -->
  *                              <--  DONE, once the program runs
- *     SIGNAL, RESIZE           -->
+ *     SIGNAL, RESIZE, TIME     -->
  *                              <--  OOM, and last EXITED
  *
  * Any reply may be FAILED instead. If the host closes a session, its process is killed.
@@ -25,7 +25,7 @@
 #include "base/fd.h"
 
 #define GUEST_SHARES "/shares"
-#define GUEST_PROCESSES "/processes" /* for each container of a pod, a link into /proc */
+#define GUEST_SANDBOX "/sandbox" /* a link into /proc, for a pod's first container */
 
 enum {
 	GUEST_PORT = 1
@@ -44,6 +44,7 @@ enum guest_operation {
 	GUEST_START,
 	GUEST_SIGNAL, /* value: the signal */
 	GUEST_RESIZE, /* value: rows << 16 | columns */
+	GUEST_TIME,   /* only `sent` counts */
 };
 
 /* Bit n is set if descriptor n is carried. One that is not is /dev/null. */

@@ -3,7 +3,6 @@
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
@@ -21,7 +20,7 @@ struct session {
 	bpf_program filter;
 	int memory_events; /* the container's, in the session of its first process; else -1 */
 	uint64_t oom_kills;
-	const char *link; /* in GUEST_PROCESSES, if the machine will outlast the container */
+	bool in_pod; /* so the machine will outlast the container */
 };
 
 static void session_close(struct session *session)
@@ -29,11 +28,8 @@ static void session_close(struct session *session)
 	if (session->process.pid > 0)
 		kill(session->process.pid, SIGKILL);
 	fd_close(&session->memory_events);
-	if (session->link) {
-		unlink(session->link);
-		if (container_destroy(&session->container) < 0)
-			log_failure();
-	}
+	if (session->in_pod && container_destroy(&session->container) < 0)
+		log_failure();
 	container_close(&session->container);
 }
 #define autosession __attribute__((cleanup(session_close)))
@@ -55,7 +51,7 @@ static int await_start(struct session *session)
 
 	TRY(streams_connect(&session->streams, session->connection));
 	TRY(guest_request_receive(&session->container.arena, session->connection, &request));
-	clone_catch_up(request.sent);
+	clone_follow_clock(request.sent);
 	return request.operation == GUEST_START ? 0 : fail(EPROTO, "the host did not say START");
 }
 
@@ -67,6 +63,8 @@ static int obey(const struct session *session)
 	TRY(guest_request_receive(&arena, session->connection, &request));
 	if (request.operation == GUEST_SIGNAL)
 		kill(session->process.pid, (int)request.value);
+	else if (request.operation == GUEST_TIME)
+		clone_follow_clock(request.sent);
 	else if (request.operation == GUEST_RESIZE)
 		ioctl(session->streams.terminal, TIOCSWINSZ,
 		      &(struct winsize){ (uint16_t)(request.value >> 16),
@@ -132,12 +130,11 @@ static int attend(struct session *session)
 
 static int add_to_pod(struct session *session)
 {
-	struct arena *arena = &session->container.arena;
+	autofree char *target = xasprintf("/proc/%d", session->process.pid);
 
-	session->link = arena_printf(arena, GUEST_PROCESSES "/%s", session->container.id);
-	if ((mkdir(GUEST_PROCESSES, 0700) < 0 && errno != EEXIST) ||
-	    symlink(arena_printf(arena, "/proc/%d", session->process.pid), session->link) < 0)
-		return fail_errno("create %s", session->link);
+	session->in_pod = true;
+	if (symlink(target, GUEST_SANDBOX) < 0 && errno != EEXIST)
+		return fail_errno("create " GUEST_SANDBOX);
 	return 0;
 }
 
@@ -153,6 +150,9 @@ int session_create(int connection, const struct guest_request *request)
 	};
 	int status;
 
+	/* After a restart, the one that had this id may not be quite gone. */
+	if (request->value & GUEST_IN_POD)
+		TRY(container_delete(GUEST_STATE_ROOT, request->id, true));
 	TRY(container_plan(container, GUEST_STATE_ROOT, request->id, &options));
 	TRY(streams_prepare(&session.streams, request->value, container->config->process->terminal,
 	                    &options.process));

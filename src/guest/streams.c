@@ -36,6 +36,16 @@ int streams_prepare(struct streams *streams, uint32_t carried, bool terminal,
 	return 0;
 }
 
+/* START may be waiting in the session already, so only its end counts. */
+static int accept_unless_gone(int listener, int session)
+{
+	struct pollfd watched[] = { { listener, POLLIN }, { session, POLLRDHUP } };
+
+	if (TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) < 0)
+		return fail_errno("poll");
+	return watched[0].revents ? vsock_accept(listener) : fail(EPIPE, "the stand-in has gone");
+}
+
 int streams_connect(struct streams *streams, int session)
 {
 	uint32_t port = VMADDR_PORT_ANY;
@@ -49,7 +59,7 @@ int streams_connect(struct streams *streams, int session)
 
 		if (!is_carried(streams, expected))
 			continue;
-		TRY(connection = vsock_accept(listener));
+		TRY(connection = accept_unless_gone(listener, session));
 		if (read(connection, &fd, 1) != 1 || fd >= GUEST_STREAM_COUNT ||
 		    streams->sockets[fd] >= 0)
 			return fail(EPROTO, "a stream does not say which it is");

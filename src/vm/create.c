@@ -92,14 +92,22 @@ static int find_template(struct arena *arena, const struct creation *creation)
 static int start_machine(struct stand_in *self, struct container *container, pid_t pid)
 {
 	struct creation *creation = (struct creation *)self;
-	struct machine_launch launch = { creation->options, pid, creation->listener,
+	struct oci_resources limits = { 0 };
+	struct machine_launch launch = { creation->options, &limits, pid, creation->listener,
 		                         creation->complaints };
 	autoclose int saved = -1;
 
 	if (creation->pod.role == POD_MEMBER)
 		return 0;
-	if (creation->pod.role == POD_SANDBOX)
+	if (creation->pod.role == POD_SANDBOX) {
 		TRY(pod_size_machine(container, creation->whole, &creation->machine));
+		/* A tenant can call any container a sandbox, so that must lift none of its limits.
+		 */
+		limits = halves_host_config(&container->arena, creation->whole, &creation->machine,
+		                            false)
+		                 ->os.resources;
+		limits.cpu.shares = 0;
+	}
 	launch.saved = saved = find_template(&container->arena, creation);
 	TRY(machine_start(&creation->machine, container, &launch));
 	close_machine_ends(creation);
@@ -155,6 +163,7 @@ int vm_create(struct container *container, const struct create_options *options,
 
 	TRY(pod_plan(container, &creation.pod));
 	TRY(halves_check(container, options, &creation.pod));
+	TRY(templates_check_reach(&container->arena, options->templates, container));
 	container->record.vm_in_pod = creation.proxy.in_pod = in_pod =
 		creation.pod.role != POD_NONE;
 	if (creation.pod.role != POD_MEMBER)

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <strings.h>
+#include <sys/statvfs.h>
 
 #include "guest/protocol.h"
 
@@ -47,21 +48,26 @@ static void copy_members(struct arena *arena, struct json_writer *out, const str
 			json_put_tree(out, key, member(object, key));
 }
 
-/* The host has applied the rest, and would be asked in vain to lift a restriction. */
-static void put_share_options(struct json_writer *out, const struct oci_mount *mount)
+/*
+ * Serving a file only reads it, so most of these bite only in the guest. They are read off the
+ * host's mount, which may have some from its source.
+ */
+static void put_share_options(struct json_writer *out, const struct oci_mount *mount,
+                              const struct share *share)
 {
-	json_put_string(out, NULL, "rbind");
-	for (const char *const *word = (const char *const[]){ "ro", "nosuid", "nodev", "noexec",
-	                                                      "nosymfollow", NULL };
-	     *word; word++) {
-		if (mount->attributes.set & oci_mount_attribute(*word))
-			json_put_string(out, NULL, *word);
-		if (mount->recursive_attributes.set & oci_mount_attribute(*word)) {
-			autofree char *recursive = xasprintf("r%s", *word);
+	enum {
+		NO_SYMLINKS = 0x2000 /* ST_NOSYMFOLLOW, which older headers lack */
+	};
+	static const struct name restrictions[] = {
+		{ "ro", ST_RDONLY },     { "nosuid", ST_NOSUID },        { "nodev", ST_NODEV },
+		{ "noexec", ST_NOEXEC }, { "nosymfollow", NO_SYMLINKS }, { NULL },
+	};
 
-			json_put_string(out, NULL, recursive);
-		}
-	}
+	json_put_string(out, NULL, "rbind");
+	for (const struct name *each = restrictions; each->name; each++)
+		if ((share->flags & (unsigned long)each->value) ||
+		    (mount->attributes.set & oci_mount_attribute(each->name)))
+			json_put_string(out, NULL, each->name);
 }
 
 static void put_mounts(struct arena *arena, struct json_writer *out,
@@ -69,6 +75,8 @@ static void put_mounts(struct arena *arena, struct json_writer *out,
 {
 	json_open_array(out, "mounts");
 	FOREACH (mount, config->mounts) {
+		const struct share *share = &shares->volumes[mount - config->mounts.items];
+
 		if (share_is_masked(config, mount))
 			continue;
 		if (!share_is_needed(mount)) {
@@ -78,10 +86,9 @@ static void put_mounts(struct arena *arena, struct json_writer *out,
 		json_open_object(out, NULL);
 		json_put_string(out, "destination", mount->destination);
 		json_put_string(out, "source",
-		                arena_printf(arena, GUEST_SHARES "/%s",
-		                             shares->volumes[mount - config->mounts.items]));
+		                arena_printf(arena, GUEST_SHARES "/%s", share->name));
 		json_open_array(out, "options");
-		put_share_options(out, mount);
+		put_share_options(out, mount, share);
 		json_close(out);
 		json_close(out);
 	}
@@ -106,8 +113,7 @@ static void put_namespaces(struct arena *arena, struct json_writer *out, const s
 			json_put_string(out, "path", "/proc/1/ns/net");
 		else if (pod->shared_namespaces & type->value)
 			json_put_string(out, "path",
-			                arena_printf(arena, GUEST_PROCESSES "/%s/ns/%s",
-			                             pod->sandbox_id, type->name));
+			                arena_printf(arena, GUEST_SANDBOX "/ns/%s", type->name));
 		json_close(out);
 	}
 	json_close(out);
@@ -137,14 +143,15 @@ static void put_linux(struct arena *arena, struct json_writer *out, const struct
 struct buffer halves_guest_config(struct arena *arena, const struct oci_config *config,
                                   const struct shares *shares, const struct pod *pod)
 {
-	const struct oci_process process = without_host_settings(config->process);
+	struct oci_process process = without_host_settings(config->process);
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
 	char hostname[HOST_NAME_MAX + 1] = "";
 
+	process.oom_score_adj.set = true; /* or it would have the init's */
 	gethostname(hostname, sizeof(hostname));
 	json_put_string(out, "ociVersion", config->version);
 	json_open_object(out, "root");
-	json_put_string(out, "path", arena_printf(arena, GUEST_SHARES "/%s", shares->root));
+	json_put_string(out, "path", arena_printf(arena, GUEST_SHARES "/%s", shares->root.name));
 	json_put_bool(out, "readonly", config->root.readonly);
 	json_close(out);
 	schema_encode(out, "process", &oci_process_schema, &process);

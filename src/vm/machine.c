@@ -119,7 +119,7 @@ static int become_vmm(const struct machine *machine, struct container *container
 }
 
 /* A sandbox's own cgroup has next to no share of the CPU. Either way, delete waits for the VMM. */
-static pid_t fork_vmm(struct container *container, const struct create_options *options,
+static pid_t fork_vmm(struct container *container, const struct machine_launch *launch,
                       uint64_t flags)
 {
 	struct hierarchy *v2 = cgroup_v2(&container->record.cgroup);
@@ -128,8 +128,8 @@ static pid_t fork_vmm(struct container *container, const struct create_options *
 	pid_t pid;
 
 	if (container->record.vm_in_pod)
-		return sibling_fork(container, options,
-		                    &(struct sibling_options){ vmm.name, .clone_flags = flags });
+		return sibling_fork(container, launch->options,
+		                    &(struct sibling_options){ vmm.name, launch->limits, flags });
 	if (v2)
 		TRY(hierarchy_open(v2));
 	if ((pid = process_clone(flags, v2 ? v2->fd : -1)) <= 0)
@@ -156,7 +156,7 @@ int machine_start(const struct machine *machine, struct container *container,
 	TRY(kvm = vmm_probe());
 
 	/* In the stand-in's PID namespace, the engine's wait would include the VM's teardown. */
-	TRY(vmm = fork_vmm(container, launch->options, has_users ? 0 : CLONE_NEWPID));
+	TRY(vmm = fork_vmm(container, launch, has_users ? 0 : CLONE_NEWPID));
 	if (vmm == 0) {
 		/* Not the host's /dev/null: the VMM can change the mode of whatever it holds. */
 		int fds[] = {
@@ -202,9 +202,16 @@ static int command(int control, const struct vmm_request *request, int fd)
 {
 	struct vmm_reply reply;
 	autoclose int unwanted = -1;
+	int size;
 
-	if (socket_send(control, request, sizeof(*request), fd) < 0 ||
-	    socket_receive(control, &reply, sizeof(reply), &unwanted) != sizeof(reply))
+	/* One that turns us away says why and closes, perhaps with our request unread. */
+	if ((size = socket_send(control, request, sizeof(*request), fd)) < 0 && size != -EPIPE &&
+	    size != -ECONNRESET)
+		return size;
+	do
+		size = socket_receive(control, &reply, sizeof(reply), &unwanted);
+	while (size == -ECONNRESET);
+	if (size != sizeof(reply))
 		return fail(EPIPE, "the VMM has gone");
 	reply.text[sizeof(reply.text) - 1] = '\0';
 	return reply.error != 0 ? fail(EIO, "the VMM: %s", reply.text) : 0;

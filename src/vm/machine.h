@@ -21,6 +21,7 @@ MUST_USE int machine_listen(const struct container *container);
 
 struct machine_launch {
 	const struct create_options *options;
+	const struct oci_resources *limits; /* for a pod's VMM */
 	pid_t pid; /* it lasts as long as this process, and takes its user namespace */
 	int listener, complaints;
 	int saved; /* a template, or negative to boot */

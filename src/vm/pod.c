@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/privilege.h"
 #include "vm/size.h"
 
 /* containerd's, and then those of CRI-O and podman. */
@@ -46,24 +48,76 @@ static unsigned namespaces_shared_with(struct container *sandbox, const struct o
 	return shared;
 }
 
-static int check_fits(const struct oci_linux *os, const struct record *sandbox, unsigned shared)
+int pod_check_resources(const struct oci_resources *resources)
 {
-	const struct oci_resources *resources = &os->resources;
 	const struct oci_block_io *io = &resources->block_io;
 
-	if (oci_has_namespace(os, CLONE_NEWUSER) && !(shared & CLONE_NEWUSER))
-		return fail(ENOTSUP, "linux.namespaces: the containers of a microVM have one user "
-		                     "namespace, which is the sandbox's");
-	if (resources->memory.limit > 0 && (uint64_t)resources->memory.limit > sandbox->vm_memory)
-		return fail(ERANGE,
-		            "linux.resources.memory.limit: the pod's microVM has only %" PRIu64
-		            " bytes: give the pod itself a limit",
-		            sandbox->vm_memory);
 	if (is_set(resources->cpu.cpus) || is_set(resources->cpu.mems) ||
 	    io->read_bps.count + io->write_bps.count + io->read_iops.count + io->write_iops.count)
 		return fail(ENOTSUP, "linux.resources: one container of a microVM cannot have the "
 		                     "host's CPUs, memory nodes or disk limits to itself");
 	return 0;
+}
+
+int pod_check_process(const struct container *container, const struct oci_process *process)
+{
+	static const struct name reaching[] = {
+		NAMED(CAP_SYS_ADMIN), NAMED(CAP_DAC_READ_SEARCH), NAMED(CAP_SYS_RAWIO),
+		NAMED(CAP_BPF),       NAMED(CAP_PERFMON),         { NULL },
+	};
+
+	if (!is_rootless() && !oci_has_namespace(&container->config->os, CLONE_NEWUSER))
+		return 0;
+	for (const struct name *each = reaching; each->name; each++)
+		if ((process->capabilities.bounding | process->capabilities.permitted) >>
+		            each->value &
+		    1)
+			return fail(
+				ENOTSUP,
+				"process.capabilities: a pod's microVM cannot confine %s to a user "
+				"namespace",
+				each->name);
+	return 0;
+}
+
+/* The VMM has the sandbox's labels. Those that an engine gives by default guard only its kernel. */
+static int check_labels(const struct oci_process *member, const struct oci_process *sandbox)
+{
+	static const char *const defaults[] = { "unconfined", "cri-containerd.apparmor.d",
+		                                "crio-default", "containers-default" };
+	const char *profile = member->apparmor_profile, *label = member->selinux_label;
+
+	FOREACH_IN_TABLE (name, defaults)
+		if (profile && text_after(profile, *name))
+			profile = NULL;
+	if (is_set(profile) &&
+	    !(sandbox->apparmor_profile && streq(profile, sandbox->apparmor_profile)))
+		return fail(ENOTSUP,
+		            "process.apparmorProfile: a pod's microVM has only its sandbox's");
+	if (is_set(label) && !(sandbox->selinux_label && streq(label, sandbox->selinux_label)))
+		return fail(ENOTSUP,
+		            "process.selinuxLabel: a pod's microVM has only its sandbox's");
+	return 0;
+}
+
+static int check_fits(const struct oci_config *config, struct container *sandbox, unsigned shared)
+{
+	const int64_t memory = config->os.resources.memory.limit;
+
+	if (oci_has_namespace(&config->os, CLONE_NEWUSER) && !(shared & CLONE_NEWUSER))
+		return fail(ENOTSUP, "linux.namespaces: the containers of a microVM have one user "
+		                     "namespace, which is the sandbox's");
+	if (memory > 0 && (uint64_t)memory > sandbox->record.vm_memory)
+		return fail(ERANGE,
+		            "linux.resources.memory.limit: the pod's microVM has only %" PRIu64
+		            " bytes: give the pod itself a limit",
+		            sandbox->record.vm_memory);
+	if (config->vm &&
+	    (config->vm->kernel.path || config->vm->hardware.vcpus || config->vm->hardware.memory))
+		return fail(ENOTSUP, "vm: only a pod's sandbox can choose its machine");
+	TRY(pod_check_resources(&config->os.resources));
+	TRY(container_load_config(sandbox));
+	return check_labels(config->process, sandbox->config->process);
 }
 
 static int find_sandbox(struct container *container, const char *id, struct pod *out)
@@ -89,7 +143,7 @@ static int find_sandbox(struct container *container, const char *id, struct pod 
 		            "linux.namespaces: the network namespace is not that of the pod's "
 		            "sandbox container %s",
 		            id);
-	TRY(check_fits(os, &sandbox.record, shared));
+	TRY(check_fits(container->config, &sandbox, shared));
 	container->record.vm_cpus = sandbox.record.vm_cpus;
 	container->record.vm_memory = sandbox.record.vm_memory;
 	*out = (struct pod){ POD_MEMBER, id, shared };
@@ -155,11 +209,15 @@ static uint64_t announced(struct arena *arena, const struct oci_config *config,
 	return parse_unsigned(text, VMM_MAX_MEMORY / 2, &value) < 0 ? 0 : value;
 }
 
-/* The pod's cgroup has a limit only if every container has. Those with none share the default. */
+/*
+ * The pod's cgroup has a limit only if every container has. Those with none share the default.
+ * A limit of the sandbox's own, such as a policy's, has sized the machine already.
+ */
 int pod_size_machine(struct container *container, const struct oci_config *config,
                      struct machine *machine)
 {
 	struct arena *arena = &container->arena;
+	const struct oci_resources *own = &config->os.resources;
 	const struct oci_resources limits = cgroup_limits(arena, &container->record.cgroup);
 	const struct oci_cpu cpu = {
 		.quota = (int64_t)announced(arena, config, "io.kubernetes.cri.sandbox-cpu-quota",
@@ -169,11 +227,14 @@ int pod_size_machine(struct container *container, const struct oci_config *confi
 	};
 	uint64_t *usable = &container->record.vm_memory;
 
-	if (limits.cpu.quota > 0)
-		machine->cpus = size_cpus_for(&limits.cpu);
-	else if (size_cpus_for(&cpu) > machine->cpus)
-		machine->cpus = size_cpus_for(&cpu);
+	if (size_cpus_for(&own->cpu) == 0 &&
+	    (limits.cpu.quota > 0 || size_cpus_for(&cpu) > machine->cpus))
+		machine->cpus = size_cpus_for(limits.cpu.quota > 0 ? &limits.cpu : &cpu);
 	container->record.vm_cpus = machine->cpus;
+	if (own->memory.limit > 0 &&
+	    (limits.memory.limit == 0 ||
+	     size_on_host(machine->memory) <= (uint64_t)limits.memory.limit))
+		return 0;
 	if (limits.memory.limit == 0) {
 		*usable += announced(arena, config, "io.kubernetes.cri.sandbox-memory",
 		                     "memory_limit_in_bytes");

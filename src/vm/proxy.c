@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <termios.h>
 
 #include "base/log.h"
@@ -12,6 +13,7 @@
 #include "container/devices.h"
 #include "vm/machine.h"
 #include "vm/oom.h"
+#include "vm/pod.h"
 
 enum {
 	ANSWER_TIMEOUT_MS = 60 * 1000, /* which a boot has to fit in, on any host however busy */
@@ -106,7 +108,9 @@ static int make_terminal_raw(void)
 int proxy_prepare(struct proxy *proxy, const struct launch *launch, enum guest_operation operation,
                   struct buffer json)
 {
-	const struct oci_process powerless = { .no_new_privileges = true };
+	/* Its ids stay, as a user namespace may have no root. */
+	const struct oci_process powerless = { .user = { geteuid(), getegid() },
+		                               .no_new_privileges = true };
 	const struct guest_request request = {
 		.operation = operation,
 		.value = streams_to_carry(launch->process->terminal) |
@@ -117,6 +121,8 @@ int proxy_prepare(struct proxy *proxy, const struct launch *launch, enum guest_o
 		            launch->filter.count * sizeof(*launch->filter.items) },
 	};
 
+	if (launch->container->record.vm_in_pod)
+		TRY(pod_check_process(launch->container, launch->process));
 	proxy->terminal = launch->process->terminal;
 	if (proxy->terminal)
 		TRY(make_terminal_raw());
@@ -166,11 +172,21 @@ static int hear(struct proxy *proxy)
 	return STILL_RUNNING;
 }
 
+/* For the stand-in whose machine it is, to keep the guest's clock by. */
+static int every_minute(void)
+{
+	const int timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
+
+	timerfd_settime(timer, 0, &(struct itimerspec){ { 60 }, { 60 } }, NULL);
+	return timer;
+}
+
 static int attend(struct proxy *proxy, int signals)
 {
 	enum {
 		SESSION = GUEST_STREAM_COUNT,
 		SIGNALS,
+		CLOCK,
 		WATCHED
 	};
 	/* Standard error stays open, for the stand-in's own last words. */
@@ -179,8 +195,11 @@ static int attend(struct proxy *proxy, int signals)
 		{ proxy->streams[1], STDOUT_FILENO, PUMP_CLOSES_FROM | PUMP_CLOSES_TO },
 		{ proxy->streams[2], STDERR_FILENO, PUMP_CLOSES_FROM },
 	};
+	autoclose int minutes = proxy->steps.fds[PROXY_COMPLAINTS] < 0 ? -1 : every_minute();
 	struct pollfd watched[WATCHED] = {
-		[SESSION] = { proxy->session, POLLIN }, [SIGNALS] = { signals, POLLIN }
+		[SESSION] = { proxy->session, POLLIN },
+		[SIGNALS] = { signals, POLLIN },
+		[CLOCK] = { minutes, POLLIN },
 	};
 	int status = STILL_RUNNING;
 
@@ -197,6 +216,8 @@ static int attend(struct proxy *proxy, int signals)
 			pump_advance(&pumps[fd], watched[fd].revents);
 		if (watched[SIGNALS].revents)
 			pass_signal(proxy, signals);
+		if (watched[CLOCK].revents && read(minutes, &(uint64_t){ 0 }, sizeof(uint64_t)) > 0)
+			(void)!tell(proxy, GUEST_TIME, 0);
 		if (watched[SESSION].revents && (status = hear(proxy)) != STILL_RUNNING)
 			watched[SESSION].fd = -1;
 		if (status < 0 && status != -EPIPE)

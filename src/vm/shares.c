@@ -36,7 +36,7 @@ static const char *name_for(const struct shares *shares, const struct oci_mount 
 /* `mount` is NULL for the root. */
 static int share(struct shares *shares, const struct oci_mount *mount, int tree)
 {
-	const char **name =
+	struct share *made =
 		mount ? &shares->volumes[mount - shares->config->mounts.items] : &shares->root;
 	const char *source = mount ? mount->source : shares->config->root.path;
 	struct statfs filesystem;
@@ -52,8 +52,8 @@ static int share(struct shares *shares, const struct oci_mount *mount, int tree)
 		            source);
 	if (filesystem.f_type == PROC_SUPER_MAGIC || filesystem.f_type == SYSFS_MAGIC)
 		return fail(ENOTSUP, "a microVM cannot have the host's %s", source);
-	*name = name_for(shares, mount, &info);
-	return machine_share(shares->control, *name, tree,
+	*made = (struct share){ name_for(shares, mount, &info), (unsigned long)filesystem.f_flags };
+	return machine_share(shares->control, made->name, tree,
 	                     mount ? VMM_CACHE_VOLUME : VMM_CACHE_IMAGE);
 }
 
@@ -160,7 +160,7 @@ int shares_attach(struct shares *shares)
 		int result;
 
 		if (!share_is_needed(mount) || share_is_masked(config, mount) ||
-		    shares->volumes[mount - config->mounts.items])
+		    shares->volumes[mount - config->mounts.items].name)
 			continue;
 		tree = clone_at(root, mount->destination);
 		result = share(shares, mount, tree);

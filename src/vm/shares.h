@@ -12,7 +12,10 @@ struct shares {
 	const struct oci_config *config;
 	int control; /* they last as long as this connection to the VMM */
 	bool in_pod;
-	const char *root, **volumes; /* their names, as they are made; one for each mount */
+	struct share {
+		const char *name;    /* NULL until it is made */
+		unsigned long flags; /* ST_*, of the host's mount */
+	} root, *volumes;            /* one for each mount */
 };
 
 /* Whether a mask hides the whole mount, so that the guest is not even told of it. */

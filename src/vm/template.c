@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 
+#include "base/beneath.h"
 #include "base/error.h"
 #include "base/privilege.h"
 #include "vmm/probe.h"
@@ -29,6 +31,39 @@ const char *templates_directory(struct arena *arena, const char *choice)
 		return streq(choice, TEMPLATES_OFF) ? NULL : choice;
 	return arena_printf(arena, "%s/agentbox-templates",
 	                    user_runtime_directory() ? user_runtime_directory() : "/run");
+}
+
+static int check_outside(const char *directory, const char *source)
+{
+	autofree char *templates = realpath(directory, NULL);
+	autofree char *shared = realpath(source, NULL);
+
+	if (shared && path_is_within(templates ? templates : directory, shared))
+		return fail(EPERM, "%s holds the microVMs' templates, and can only be read-only",
+		            source);
+	return 0;
+}
+
+int templates_check_reach(struct arena *arena, const char *choice,
+                          const struct container *container)
+{
+	const char *chosen = templates_directory(arena, choice);
+	const char *directory = chosen ? chosen : templates_directory(arena, NULL);
+	const struct oci_config *config = container->config;
+
+	if (!config->root.readonly)
+		TRY(check_outside(directory, container->record.rootfs));
+	FOREACH (mount, config->mounts)
+		if ((mount->flags & OCI_MOUNT_BIND) &&
+		    !((mount->attributes.set | mount->recursive_attributes.set) &
+		      MOUNT_ATTR_RDONLY))
+			TRY(check_outside(directory,
+			                  mount->source[0] == '/'
+			                          ? mount->source
+			                          : arena_printf(arena, "%s/%s",
+			                                         container->record.bundle,
+			                                         mount->source)));
+	return 0;
 }
 
 /* Whoever can write there chooses the kernel of every later start. */

@@ -113,6 +113,8 @@ int vm_update(struct container *container, struct oci_resources *resources,
 	struct oci_resources guest = halves_guest_resources(arena, resources, record->vm_in_pod);
 	autoclose int connection = -1;
 
+	if (record->vm_in_pod)
+		TRY(pod_check_resources(resources));
 	if (guest.memory.limit > 0 && (uint64_t)guest.memory.limit > record->vm_memory)
 		return fail(ERANGE,
 		            "linux.resources.memory.limit: the microVM booted with %" PRIu64

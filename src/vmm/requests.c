@@ -88,14 +88,21 @@ static int accept_client(void)
 	return client;
 }
 
+static void turn_away(void)
+{
+	static const struct vmm_reply full = { EMFILE, "it has too many containers and execs" };
+	autoclose int client = accept_client();
+
+	(void)!socket_send(client, &full, sizeof(full), -1);
+}
+
 void requests_run(void *context)
 {
-	struct pollfd watched[1 + REQUESTS_MAX_CLIENTS] = { { VMM_CONTROL_FD } };
+	struct pollfd watched[1 + REQUESTS_MAX_CLIENTS] = { { VMM_CONTROL_FD, POLLIN } };
 	struct holdings held[ARRAY_SIZE(watched)];
 	size_t count = 1;
 
 	for (;;) {
-		watched[0].events = count < ARRAY_SIZE(watched) ? POLLIN : 0;
 		if (poll(watched, count, -1) < 0)
 			continue;
 		for (size_t i = count - 1; i > 0; i--)
@@ -105,7 +112,9 @@ void requests_run(void *context)
 				watched[i] = watched[--count];
 				held[i] = held[count];
 			}
-		if (watched[0].revents && count < ARRAY_SIZE(watched)) {
+		if (watched[0].revents && count == ARRAY_SIZE(watched)) {
+			turn_away();
+		} else if (watched[0].revents) {
 			watched[count] = (struct pollfd){ accept_client(), POLLIN };
 			held[count] = (struct holdings){ 0 };
 			count += watched[count].fd >= 0;

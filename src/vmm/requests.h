@@ -4,7 +4,7 @@
 #include "vmm/machine.h"
 
 enum {
-	REQUESTS_MAX_CLIENTS = 64 /* more wait in the socket's backlog */
+	REQUESTS_MAX_CLIENTS = 256 /* one for each container and exec; more are turned away */
 };
 
 /* A thread, whose context is the `struct machine`. */

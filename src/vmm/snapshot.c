@@ -75,6 +75,14 @@ static int find_extents(struct snapshot *snapshot, int file, const struct ram *r
 	return errno == ENXIO ? 0 : fail_errno("find the template's memory");
 }
 
+static int restore_kvm(const struct snapshot *snapshot, const struct machine *machine)
+{
+	TRY(vcpu_state_unsettle_tsc(machine->vcpus[0].fd));
+	for (unsigned id = 0; id < machine->cpus; id++)
+		TRY(vcpu_state_restore(machine->vcpus[id].fd, &snapshot->vcpus[id]));
+	return vm_state_restore(machine->vm, &snapshot->vm);
+}
+
 int snapshot_save(struct snapshot *snapshot, int file, struct machine *machine)
 {
 	for (unsigned id = 0; id < machine->cpus; id++)
@@ -87,6 +95,8 @@ int snapshot_save(struct snapshot *snapshot, int file, struct machine *machine)
 	for (unsigned id = 0; id < machine->cpus; id++)
 		TRY(vcpu_state_save(machine->vcpus[id].fd, &snapshot->vcpus[id]));
 	TRY(vm_state_save(machine->vm, &snapshot->vm));
+	/* If KVM will not take its own state back, it is better to have no template. */
+	TRY(restore_kvm(snapshot, machine));
 	return find_extents(snapshot, file, &machine->ram);
 }
 
@@ -114,9 +124,7 @@ int snapshot_open(int file, const struct ram *ram, unsigned cpus, const struct s
 
 int snapshot_restore(const struct snapshot *snapshot, struct machine *machine)
 {
-	for (unsigned id = 0; id < machine->cpus; id++)
-		TRY(vcpu_state_restore(machine->vcpus[id].fd, &snapshot->vcpus[id]));
-	TRY(vm_state_restore(machine->vm, &snapshot->vm));
+	TRY(restore_kvm(snapshot, machine));
 	for (size_t i = 0; i < MACHINE_DEVICES; i++)
 		device_restore(machine->devices[i], &snapshot->devices[i]);
 	machine->serial.registers = snapshot->serial;

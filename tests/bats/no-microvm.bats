@@ -43,6 +43,7 @@ hide_kvm() {
 		network namespace:without_namespace("network")
 		/dev/fuse:.linux.devices = [{path: "/dev/fuse", type: "c", major: 10, minor: 229}]
 		rootfsPropagation:.linux.rootfsPropagation = "rshared"
+		templates:bind("/run"; "/host-run")
 		vm.hypervisor:.vm.hypervisor = {path: "/usr/bin/qemu-system-x86_64"}
 		vm.kernel.parameters:.vm.kernel = {parameters: ["init=/bin/sh"]}
 		vm.hwConfig.vcpus:.vm.hwConfig = {vcpus: 1000}

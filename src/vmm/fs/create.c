@@ -141,7 +141,7 @@ int fs_tmpfile(struct fs_request *request)
 {
 	autoclose int fd = -1;
 
-	if (!fs_nodes_may_pin(request->nodes, 3))
+	if (!fs_nodes_may_pin(request->nodes, 2))
 		return -ENFILE;
 	fd = make_as_caller(request, make_unnamed_file);
 	TRY(fd);

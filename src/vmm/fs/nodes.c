@@ -284,7 +284,7 @@ void fs_node_unlinked(struct fs_nodes *nodes, struct fs_node *node, const struct
 		return;
 	/* One that has another name can be found again, and so leaves room for those that cannot.
 	 */
-	if (fs_nodes_may_pin(nodes, last ? 3 : 1))
+	if (fs_nodes_may_pin(nodes, last ? 2 : 1))
 		fs_node_set_pinned(nodes, node, true);
 	if (last)
 		set_name(nodes, node, NULL, NULL);

@@ -84,6 +84,20 @@ int vcpu_state_restore(int vcpu, const struct vcpu_state *state)
 	return state_set_msrs(vcpu, &state->msrs);
 }
 
+/*
+ * Older kernels take a TSC within a second of the last one written as a wish to stay in step, and
+ * discard it. A boot is shorter than that, so the guest's timer would be late by a whole boot.
+ */
+int vcpu_state_unsettle_tsc(int first_vcpu)
+{
+	enum {
+		TSC = 0x10
+	};
+
+	return state_set_msrs(
+		first_vcpu, &(struct msrs){ 1, .entries = { { TSC, .data = UINT64_C(1) << 60 } } });
+}
+
 int vm_state_save(int vm, struct vm_state *out)
 {
 	struct kvm_clock_data clock = { 0 };

@@ -41,6 +41,9 @@ MUST_USE int vcpu_state_begin(int kvm, int vcpu, struct vcpu_state *state);
 MUST_USE int vcpu_state_save(int vcpu, struct vcpu_state *state);
 MUST_USE int vcpu_state_restore(int vcpu, const struct vcpu_state *state);
 
+/* Comes before any processor is restored. */
+MUST_USE int vcpu_state_unsettle_tsc(int first_vcpu);
+
 MUST_USE int vm_state_save(int vm, struct vm_state *out);
 
 /* Comes after the processors. The guest's clock goes on from where it stood. */

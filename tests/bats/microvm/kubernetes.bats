@@ -38,7 +38,7 @@ status_of() {
 	run in_pod client 'cat /proc/sys/kernel/random/boot_id /shared/from-init /dev/shm/note; hostname
 		wget -qO- http://127.0.0.1/; ls /tmp; pidof httpd || id -u; nproc
 		cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/cpu.max
-		awk "/MemTotal/ { print (\$2 > 128 * 1024 && \$2 < 288 * 1024) }" /proc/meminfo'
+		awk "/MemTotal/ { print (\$2 > 128 * 1024 && \$2 < 336 * 1024) }" /proc/meminfo'
 	assert_prints "$boot_id" prepared memory machine hello 1234 1 $((32 << 20)) "50000 100000" 1
 }
 

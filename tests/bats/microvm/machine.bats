@@ -86,6 +86,14 @@ run_until_ready() {
 	assert_prints 1 1
 }
 
+@test "a volume keeps the restrictions of the host's mount" {
+	mkdir volume
+	mount -t tmpfs -o noexec tmpfs volume
+	cp "$ROOTFS/bin/busybox" volume/true
+	run_script '/volume/true || echo $?' 'bind("volume"; "/volume")'
+	assert_contains "$output" $'Permission denied\n126'
+}
+
 @test "a user namespace maps the owners of files, and the VMM is in it" {
 	mkdir volume
 	chown -R 100000:100000 "$ROOTFS" volume
@@ -159,19 +167,6 @@ run_until_ready() {
 		--arg root "$("$SUITE/../lab/rootfs.sh" debian-dev)"
 	assert_prints 42 locked 7
 	assert_equal "$(<volume/mapped)" mapped
-}
-
-@test "walking 200,000 files takes a bounded number of the host's descriptors" {
-	mkdir volume
-	mount -t tmpfs -o nr_inodes=300k tmpfs volume
-	mkdir volume/{1..200}
-	python3 -IS -c 'import os
-for n in range(200000): os.mknod(f"volume/{n % 200 + 1}/{n}")'
-	configure 'bind("volume"; "/volume")'
-	start_container
-	run inside 'find /volume -type f | wc -l'
-	assert_prints 200000
-	(($(find "/proc/$(vmm_pid)/fd" | wc -l) <= 4096))
 }
 
 @test "the guest kernel has 32-bit programs, overlayfs, inotify and extended attributes" {

@@ -114,7 +114,31 @@ limit_pod() {
 	assert_refused "no sandbox container absent"
 	new_member large '.linux.resources.memory.limit = 1073741824'
 	assert_refused "the pod's microVM has only"
+	new_member confined '.process.apparmorProfile = "its-own"'
+	assert_refused apparmorProfile
 	new_member stranger 'del(.annotations)'
 	assert_refused "a microVM cannot share"
+	ID=$SANDBOX inside true
+}
+
+@test "calling a container a sandbox lifts none of its limits" {
+	configure '.annotations["io.kubernetes.cri.sandbox-memory"] = "100000000000"
+		| .linux.resources += {memory: {limit: 67108864}, cpu: {quota: 50000}}'
+	start_sandbox
+	(($(inside 'awk "/MemTotal/ { print \$2 }" /proc/meminfo') < 160 * 1024))
+	CGROUP=$POD/$(basename "$(CGROUP=$POD cgroup_directory cpu)"/agentbox-vmm-*)
+	assert_limit cpu.cfs_quota_us 50000 cpu.max "50000 100000"
+}
+
+@test "with the RuntimeClass's overhead a container can fill its limit, and only it dies beyond that" {
+	local overhead
+	overhead=$(sed -n 's/^ *memory: \(.*\)Mi$/\1/p' "$SUITE/../../contrib/kubernetes/runtimeclass.yaml")
+	limit_pod $(((128 + overhead) << 20))
+	start_sandbox
+	new_member full '.linux.resources.memory.limit = 134217728'
+	run_script 'exec dd if=/dev/zero of=/dev/null bs=122M count=1'
+	assert_success
+	run_script 'exec dd if=/dev/zero of=/dev/null bs=1G count=1' 'del(.linux.resources.memory)'
+	assert_exit 137
 	ID=$SANDBOX inside true
 }
