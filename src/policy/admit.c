@@ -2,12 +2,11 @@
 
 #include <linux/capability.h>
 #include <sched.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/beneath.h"
 #include "base/error.h"
 #include "base/privilege.h"
+#include "policy/exposure.h"
 
 static bool holds(const struct oci_process *process, int capability)
 {
@@ -16,125 +15,89 @@ static bool holds(const struct oci_process *process, int capability)
 	return (sets->bounding | sets->permitted | sets->inheritable) & UINT64_C(1) << capability;
 }
 
-/* For a path whose last parts may not exist yet. */
-static const char *resolve(struct arena *arena, const char *path)
+/* Its inode number, or 0 if it cannot be examined. */
+static ino_t namespace_at(const char *path)
 {
-	autofree char *real = realpath(path, NULL);
-	const char *slash = strrchr(path, '/');
+	struct stat info;
 
-	if (real || !slash || slash == path)
-		return arena_printf(arena, "%s", real ? real : path);
-	return arena_printf(arena, "%s%s",
-	                    resolve(arena, arena_strndup(arena, path, (size_t)(slash - path))),
-	                    slash);
+	return stat(path, &info) == 0 ? info.st_ino : 0;
 }
 
-/* `later` is the first mount that could lie over the path. */
-static bool is_covered(const struct oci_config *config, const struct oci_mount *later,
-                       const char *inside, bool for_writing)
+static bool leaves_runtime_namespace(const struct oci_linux *os, unsigned type, const char *own)
 {
-	for (; later && later < config->mounts.items + config->mounts.count; later++)
-		if (!(later->flags & OCI_MOUNT_REMOUNT) &&
-		    path_is_within(inside, later->destination))
-			return true;
-	FOREACH (path, config->os.masked_paths)
-		if (path_is_within(inside, *path))
-			return true;
-	FOREACH (path, config->os.readonly_paths)
-		if (for_writing && path_is_within(inside, *path))
-			return true;
-	return false;
+	const struct oci_namespace *wanted = oci_namespace_of(os, type);
+	const ino_t joined = wanted && wanted->path ? namespace_at(wanted->path) : 0;
+
+	return wanted && (!wanted->path || (joined != 0 && joined != namespace_at(own)));
 }
 
-/* Where the host's `path` is when `source` is at `destination`, or NULL. */
-static const char *place_of(struct arena *arena, const char *path, const char *source,
-                            const char *destination)
+static int check_files(const struct exposure *exposure, const struct policy *policy)
 {
-	return path_is_within(path, source)
-	               ? path_clean(arena, arena_printf(arena, "%s/%s", destination,
-	                                                path + strlen(source)))
-	               : NULL;
+	const struct policy_proxy *proxy = policy->network ? policy->network->proxy : NULL;
+	const unsigned to_secret = EXPOSED_TO_READ | EXPOSED_TO_REDIRECT;
+
+	FOREACH (secret, policy->secrets)
+		TRY(exposure_check(exposure, "a secret", secret->file, to_secret));
+	if (proxy)
+		TRY(exposure_check(exposure, "the proxy's credentials", proxy->credentials_file,
+		                   to_secret));
+	/* Redirecting an ordinary user's log gains nothing that such a mount has not given. */
+	return exposure_check(exposure, "the audit log", policy->audit,
+	                      EXPOSED_TO_WRITE | (is_rootless() ? 0 : EXPOSED_TO_REDIRECT));
 }
 
-/* Where the container would find a file of the host, or NULL. */
-static const char *find_inside(struct container *container, const char *file, bool for_writing)
+static int check_capabilities(const struct exposure *exposure, const struct policy *policy,
+                              const struct oci_process *process)
 {
-	const struct oci_config *config = container->config;
-	struct arena *arena = &container->arena;
-	const char *path = resolve(arena, file);
-	const char *inside = place_of(arena, path, container->record.rootfs, "/");
+	/* Each leads to the host's kernel, its files or the runtime, and from there to all else. */
+	static const struct name escapes[] = {
+		NAMED(CAP_SYS_ADMIN),  NAMED(CAP_SYS_MODULE),      NAMED(CAP_SYS_RAWIO),
+		NAMED(CAP_SYS_PTRACE), NAMED(CAP_SYS_BOOT),        NAMED(CAP_BPF),
+		NAMED(CAP_PERFMON),    NAMED(CAP_DAC_READ_SEARCH),
+	};
+	/* A descriptor of another namespace is all that it takes to put a link there. */
+	static const char *const namespaces[] = { "/proc/1/ns", "/run/netns/*",
+		                                  "/run/docker/netns/*" };
 
-	if (inside && !(for_writing && config->root.readonly) &&
-	    !is_covered(config, config->mounts.items, inside, for_writing))
-		return inside;
-	FOREACH (mount, config->mounts) {
-		const uint64_t attributes = mount->attributes.set | mount->recursive_attributes.set;
-
-		if (!(mount->flags & OCI_MOUNT_BIND) || !mount->source ||
-		    (for_writing && attributes & MOUNT_ATTR_RDONLY))
-			continue;
-		inside =
-			place_of(arena, path,
-		                 resolve(arena, container_path_in_bundle(container, mount->source)),
-		                 mount->destination);
-		if (inside && !is_covered(config, mount + 1, inside, for_writing))
-			return inside;
-	}
-	return NULL;
-}
-
-static int check_out_of_reach(struct container *container, const char *what, const char *file,
-                              bool for_writing)
-{
-	const char *inside = file ? find_inside(container, file, for_writing) : NULL;
-
-	if (inside)
-		return fail(EPERM, "mounts: the container could %s %s, %s, as %s",
-		            for_writing ? "write" : "read", what, file, inside);
+	FOREACH_IN_TABLE (capability, escapes)
+		if (holds(process, (int)capability->value))
+			return fail(EPERM,
+			            "process.capabilities: %s cannot hold against %s, except in a "
+			            "microVM or a user namespace",
+			            policy->network ? "a network policy" : "an audit log",
+			            capability->name);
+	FOREACH_IN_TABLE (path, namespaces)
+		if (policy->network && holds(process, CAP_NET_ADMIN))
+			TRY(exposure_check(exposure, "the host's network namespaces", *path,
+			                   EXPOSED_TO_READ));
 	return 0;
 }
 
 int admit_process(struct container *container, const struct policy *policy, bool is_vm,
                   const struct oci_process *process)
 {
-	/* Each leads to the host's kernel or files, and from there to its network. */
-	static const struct name escapes[] = {
-		NAMED(CAP_SYS_ADMIN),       NAMED(CAP_SYS_MODULE), NAMED(CAP_SYS_RAWIO),
-		NAMED(CAP_SYS_BOOT),        NAMED(CAP_BPF),        NAMED(CAP_PERFMON),
-		NAMED(CAP_DAC_READ_SEARCH),
-	};
-	/* A descriptor of another namespace is all that it takes to put a link there. */
-	static const char *const namespaces[] = { "/proc/1", "/run/netns", "/run/docker/netns" };
+	struct exposure exposure;
 
-	if (!policy->network || is_vm || is_rootless() ||
-	    oci_has_namespace(&container->config->os, CLONE_NEWUSER))
+	if (!policy->network && !policy->audit)
 		return 0;
-	FOREACH_IN_TABLE (capability, escapes)
-		if (holds(process, (int)capability->value))
-			return fail(
-				EPERM,
-				"process.capabilities: a network policy cannot hold against %s, "
-				"except in a microVM or a user namespace",
-				capability->name);
-	FOREACH_IN_TABLE (path, namespaces)
-		if (holds(process, CAP_NET_ADMIN))
-			TRY(check_out_of_reach(container, "the host's network namespaces", *path,
-			                       false));
-	return 0;
+	exposure = exposure_of(container, is_vm, !is_vm && holds(process, CAP_SYS_ADMIN));
+	if (!is_vm && !is_rootless() &&
+	    !leaves_runtime_namespace(&container->config->os, CLONE_NEWUSER, "/proc/self/ns/user"))
+		TRY(check_capabilities(&exposure, policy, process));
+	return check_files(&exposure, policy);
 }
 
 /* A process outside the policy, in the same PID namespace, could be traced and made to dial. */
 static int check_pid_namespace(struct container *container, const struct container *owner)
 {
 	const struct oci_namespace *joined = oci_namespace_of(&container->config->os, CLONE_NEWPID);
-	struct stat named, owners;
 
 	if (joined && !joined->path)
 		return 0;
-	if (joined && owner && stat(joined->path, &named) == 0 &&
-	    stat(arena_printf(&container->arena, "/proc/%d/ns/pid", owner->record.pid), &owners) ==
-	            0 &&
-	    named.st_ino == owners.st_ino)
+	if (joined && owner &&
+	    namespace_at(joined->path) ==
+	            namespace_at(
+			    arena_printf(&container->arena, "/proc/%d/ns/pid", owner->record.pid)))
 		return 0;
 	return fail(EPERM, "linux.namespaces: a network policy cannot hold in the PID namespace of "
 	                   "the host, or of a container with another network");
@@ -144,7 +107,6 @@ static int check_network(struct container *container, const struct policy *polic
                          const struct container *owner)
 {
 	const struct oci_linux *os = &container->config->os;
-	const struct policy_proxy *proxy = policy->network->proxy;
 
 	if (os->net_devices.count > 0)
 		return fail(EPERM,
@@ -159,17 +121,18 @@ static int check_network(struct container *container, const struct policy *polic
 			return fail(ENOTSUP,
 			            "a microVM cannot have the host's port %u on its loopback",
 			            forward->host_port);
-	FOREACH (secret, policy->secrets)
-		TRY(check_out_of_reach(container, "a secret", secret->file, false));
-	return check_out_of_reach(container, "the proxy's credentials",
-	                          proxy ? proxy->credentials_file : NULL, false);
+	return 0;
 }
 
 int admit_container(struct container *container, const struct policy *policy, bool is_vm,
                     const struct container *network_owner)
 {
-	TRY(admit_process(container, policy, is_vm, container->config->process));
 	if (policy->network)
 		TRY(check_network(container, policy, is_vm, network_owner));
-	return check_out_of_reach(container, "the audit log", policy->audit, true);
+	/* There it could stop its monitor. */
+	if ((policy->timeout_ms != 0 || policy->audit) &&
+	    !leaves_runtime_namespace(&container->config->os, CLONE_NEWPID, "/proc/self/ns/pid"))
+		return fail(EPERM, "linux.namespaces: a timeout or an audit log cannot hold in the "
+		                   "host's PID namespace");
+	return admit_process(container, policy, is_vm, container->config->process);
 }

@@ -29,6 +29,8 @@ struct enforcement {
 	struct policy policy;
 	struct create_options options;
 	bool is_vm;
+	bool operator_has_network; /* so the section is not there by an annotation alone */
+	struct pod pod;
 	struct join join;
 	const struct oci_seccomp *profile;
 	struct resolver_files resolver;
@@ -133,18 +135,19 @@ static int plan_gateway(struct enforcement *self, struct container *container,
 {
 	struct oci_linux *os = &config->os;
 	struct oci_namespace *network = oci_namespace_of(os, CLONE_NEWNET);
-	struct pod pod = { POD_NONE };
 
-	if (self->is_vm)
-		TRY(pod_plan(container, &pod));
 	/* It would have that microVM's link, or take the connections meant for that container. */
-	if (pod.role == POD_MEMBER || (network && network->path &&
-	                               text_after(network->path, "/proc/") && !self->join.is_host))
+	if (self->pod.role == POD_MEMBER ||
+	    (network && network->path && text_after(network->path, "/proc/") &&
+	     !self->join.is_host))
 		return fail(EPERM,
 		            "linux.namespaces: a container with a network policy cannot join "
 		            "the network of one without");
-	/* A stand-in needs a namespace to claim. Nothing connects this one. */
-	if (self->is_vm && self->join.is_host) {
+	/*
+	 * A stand-in needs a namespace to claim, and nothing connects this one. Without it a
+	 * microVM is refused the host's network, which no annotation may change.
+	 */
+	if (self->is_vm && self->join.is_host && self->operator_has_network) {
 		*(network ? network : LIST_APPEND(&container->arena, os->namespaces)) =
 			(struct oci_namespace){ CLONE_NEWNET };
 		os->joined_namespaces &= ~(unsigned)CLONE_NEWNET;
@@ -179,6 +182,9 @@ static int plan(struct enforcement *self, struct container *container)
 	struct oci_config *config = config_to_edit(container);
 	struct policy *policy = &self->policy;
 
+	if (self->is_vm)
+		TRY(pod_plan(container, &self->pod));
+	container->record.vm_in_pod = self->pod.role != POD_NONE;
 	if (self->join.found)
 		TRY(join_inherit(arena, &self->join, self->is_vm, policy, config));
 	TRY(admit_container(container, policy, self->is_vm,
@@ -209,6 +215,7 @@ static int create(struct enforcement *self, struct container *container, struct 
 	self->is_vm = asked || self->policy.isolation == ISOLATION_VM;
 	if (self->policy.templates.set && !self->policy.templates.value)
 		self->options.templates = "off";
+	self->operator_has_network = self->policy.network;
 	TRY(policy_narrow(&container->arena, &self->policy, container->config->annotations));
 	TRY(join_find(container, &self->join));
 	if (self->join.found || needs_warden(&self->policy))

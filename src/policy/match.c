@@ -4,8 +4,6 @@
  */
 #include "policy/match.h"
 
-#include <fnmatch.h>
-
 #include "policy/address.h"
 #include "policy/path.h"
 #include "policy/rule.h"
@@ -160,8 +158,7 @@ static bool allows_request(const struct rule *rule, const char *method,
 	FOREACH (allowed, rule->methods)
 		by_method |= streq(*allowed, method);
 	FOREACH (pattern, rule->paths)
-		by_path |= path && fnmatch(*pattern, path->literal, 0) == 0 &&
-		           fnmatch(*pattern, path->resolved, 0) == 0;
+		by_path |= path && request_path_matches(path, *pattern);
 	return by_method && by_path;
 }
 

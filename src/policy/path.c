@@ -5,6 +5,9 @@
 
 #include "base/text.h"
 
+/* Some server, or a proxy that decodes, ends a segment or the path at each of these. */
+#define DELIMITERS "\\;?#"
+
 /* The byte that an escape at `at` stands for, or -1. */
 static int escaped_byte(const char *at)
 {
@@ -19,7 +22,8 @@ static bool decode(const char *at, const char *end, char *out)
 		const bool escaped = *at == '%';
 		const int byte = escaped ? escaped_byte(at) : (unsigned char)*at;
 
-		if (byte < ' ' || byte == 0x7f || byte == '\\' || (!escaped && strchr(" #", byte)))
+		if (byte < ' ' || byte == 0x7f || strchr(DELIMITERS, byte) ||
+		    (!escaped && byte == ' '))
 			return false;
 		at += escaped ? 3 : 1;
 		if (escaped && byte == '/') {
@@ -56,11 +60,10 @@ static void join_segments(const char *path, bool resolve, char *out)
 	*end = '\0';
 }
 
-/* How far ".." leads depends on whether a server splits at %2F, merges slashes or cuts at ";". */
+/* How far ".." leads depends on whether a server splits at %2F, and whether it merges slashes. */
 static bool is_ambiguous(const char *path)
 {
-	return strstr(path, "..") &&
-	       (strstr(path, "%2F") || strstr(path, "//") || strchr(path, ';'));
+	return strstr(path, "..") && (strstr(path, "%2F") || strstr(path, "//"));
 }
 
 bool request_path_read(const char *target, struct request_path *out)
@@ -74,4 +77,33 @@ bool request_path_read(const char *target, struct request_path *out)
 	join_segments(decoded, false, out->literal);
 	join_segments(decoded, true, out->resolved);
 	return true;
+}
+
+/* It keeps every place that the pattern so far can have reached, so it never backtracks. */
+static bool matches(const char *pattern, const char *path)
+{
+	const size_t length = strlen(path);
+	bool reached[PATH_MAX_LENGTH + 1] = { true };
+
+	while (*pattern) {
+		const size_t stars = strspn(pattern, "*");
+
+		if (stars > 0) {
+			for (size_t at = 0; at < length; at++)
+				reached[at + 1] |= reached[at] && (stars > 1 || path[at] != '/');
+		} else {
+			for (size_t at = length; at > 0; at--)
+				reached[at] = reached[at - 1] && path[at - 1] == *pattern;
+			reached[0] = false;
+		}
+		pattern += stars > 0 ? stars : 1;
+	}
+	return reached[length];
+}
+
+bool request_path_matches(const struct request_path *path, const char *pattern)
+{
+	/* To a server that does split at %2F, one segment would be several. */
+	return (strstr(pattern, "**") || strstr(pattern, "%2F") || !strstr(path->literal, "%2F")) &&
+	       matches(pattern, path->literal) && matches(pattern, path->resolved);
 }

@@ -18,3 +18,6 @@ struct request_path {
 
 /* Returns false for a path that is too long or malformed, or that servers read in further ways. */
 bool request_path_read(const char *target, struct request_path *out);
+
+/* In a pattern, "*" stands for any text within a segment, and "**" for any text at all. */
+bool request_path_matches(const struct request_path *path, const char *pattern);

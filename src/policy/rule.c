@@ -121,8 +121,8 @@ static int check_pattern(struct arena *arena UNUSED, void *value UNUSED, const s
 
 	if (source->length > MAX_PATTERN_LENGTH)
 		return fail(EINVAL, "is longer than %d bytes", MAX_PATTERN_LENGTH);
-	if (strpbrk(pattern, "?[") || !request_path_read(pattern, &path))
-		return fail(EINVAL, "\"%s\" is not a path such as /simple/*, without a query",
+	if (strchr(pattern, '?') || !request_path_read(pattern, &path))
+		return fail(EINVAL, "\"%s\" is not a path such as /simple/**, without a query",
 		            pattern);
 	if (!streq(pattern, path.resolved))
 		return fail(EINVAL, "\"%s\" would never match: write \"%s\"", pattern,

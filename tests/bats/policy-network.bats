@@ -136,11 +136,14 @@ make_ca() {
 
 @test "a config under which it cannot hold is refused" {
 	cp config.json good.json
-	for capability in SYS_ADMIN SYS_MODULE SYS_RAWIO DAC_READ_SEARCH; do
+	for capability in SYS_ADMIN SYS_MODULE SYS_RAWIO SYS_PTRACE DAC_READ_SEARCH; do
 		configure 'grant([$name])' --arg name "$capability"
 		assert_refused "cannot hold against CAP_$capability"
 		cp good.json config.json
 	done
+	configure 'namespace("user"; "/proc/self/ns/user") | grant(["SYS_ADMIN"])'
+	assert_refused "cannot hold against CAP_SYS_ADMIN"
+	cp good.json config.json
 	configure 'without_namespace("pid")'
 	assert_refused "PID namespace"
 	cp good.json config.json
@@ -150,6 +153,13 @@ make_ca() {
 	start_container
 	run runtime exec --cap CAP_SYS_ADMIN "$ID" true
 	assert_failure "cannot hold against CAP_SYS_ADMIN"
+}
+
+@test "an annotation does not give a microVM the host's network" {
+	policy '{isolation: "vm"}'
+	configure 'without_namespace("network")'
+	annotate agentbox.net.allow a.example
+	assert_refused "host's network namespace"
 }
 
 @test "in a user namespace it holds against SYS_ADMIN" {
@@ -193,8 +203,30 @@ make_ca() {
 	runtime delete --force "$ID"
 	configure 'bind($work; "/work"; ["bind", "ro"])' --arg work "$WORK"
 	assert_refused "could read a secret" /work/key
-	run_script 'cat /work/key' '.linux.maskedPaths = ["/work/key"]'
+	configure '.linux.maskedPaths = ["/work/key"]' # which a rotation would take off
+	assert_refused "could read a secret"
+}
+
+@test "a secret's directory may be covered, if nothing inside can undo that or redirect its path" {
+	mkdir -p "$WORK/shared/secrets" "$WORK/elsewhere"
+	echo the-real-value | tee "$WORK/shared/secrets/key" >"$WORK/elsewhere/key"
+	policy '{network: {}, secrets: [{env: "KEY", file: ($work + "/shared/secrets/key"), hosts: ["api.example"]}]}'
+	run_script 'ls /shared/secrets' 'bind($shared; "/shared"; ["bind", "ro"]) | tmpfs("/shared/secrets"; [])' \
+		--arg shared "$WORK/shared"
 	assert_prints
+	cp config.json good.json
+	configure 'user_namespace(100000) | grant(["SYS_ADMIN"])'
+	assert_refused "could read a secret"
+	cp good.json config.json
+	annotate agentbox.isolation vm
+	assert_refused "could read a secret"
+	cp good.json config.json
+	configure '.mounts[-2].options = ["bind"]'
+	assert_refused "could redirect" "writing in /shared"
+	ln -s ../elsewhere "$WORK/shared/link"
+	ln -s shared/link/key "$WORK/key"
+	with_secret
+	assert_refused "could redirect" "writing in /shared"
 }
 
 @test "the bundle has the image's CAs, the extra ones and the sandbox's, on a read-only root" {

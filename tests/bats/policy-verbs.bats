@@ -78,6 +78,8 @@ DENIAL='"event":"connect","host":"b.example","port":443,"verdict":"deny","reason
 	done
 	check "$file" "$host" --method POST --path /team/app.git/git-upload-pack
 	assert_success
+	check "$file" "$host" --method POST --path /team/app/-/create/main/x.git/git-upload-pack
+	assert_exit 1
 }
 
 @test "audit picks by verdict and id, and passes over a damaged line" {

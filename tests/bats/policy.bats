@@ -190,4 +190,18 @@ teardown() {
 	assert_refused "could write the audit log" /log/audit.jsonl
 	run_script 'ls /log' '.mounts[-1].options += ["ro"]'
 	assert_prints audit.jsonl
+	mkdir "$WORK/log/mounted"
+	mount -t tmpfs tmpfs "$WORK/log/mounted"
+	policy '{audit: ($work + "/log/mounted/audit.jsonl")}'
+	configure '.mounts[-1].options = ["rbind", "ro"]'
+	assert_refused "could write the audit log"
+}
+
+@test "a container that could reach its monitor is refused" {
+	policy '{audit: $audit}'
+	configure 'grant(["SYS_PTRACE"])'
+	assert_refused "an audit log cannot hold against CAP_SYS_PTRACE"
+	policy '{timeout: "1h"}'
+	configure 'namespace("pid"; "/proc/self/ns/pid")'
+	assert_refused "host's PID namespace"
 }

@@ -234,14 +234,19 @@ static void test_requests(void)
 		"GET /ok/#",
 		"GET http://a.test/ok/a",
 		"GET *",
+		"POST /a/b/create/git-upload-pack",
+		"POST /a/b%2fc/git-upload-pack",
+		"POST /a/b%3F/git-upload-pack",
+		"POST /a/b;/git-upload-pack",
+		"GET /ok/%23",
 		"GET /no?/ok/",
 		"POST /app.git/git-receive-pack?/git-upload-pack",
 		"POST /git-receive-pack#/git-upload-pack",
 	};
 	const struct policy policy = policy_of(
 		"{'network': {'allow': ['*.test', {'host': 'a.test', 'methods': ['GET'], 'paths': "
-		"['/ok/*']},"
-		"{'host': 'a.test', 'methods': ['POST'], 'paths': ['/*/git-upload-pack']},"
+		"['/ok/**']},"
+		"{'host': 'a.test', 'methods': ['POST'], 'paths': ['/*/*/git-upload-pack']},"
 		"{'host': 'npm.test', 'methods': ['GET']}]},"
 		"'secrets': [{'env': 'KEY', 'file': '/key', 'hosts': ['a.test']}]}");
 	const struct target limited = target_of("a.test:443"), open = target_of("b.test:443");
