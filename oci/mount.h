@@ -15,6 +15,7 @@ enum oci_mount_flags {
 	OCI_MOUNT_COPY_UP = 1 << 3,
 	OCI_MOUNT_IDMAP = 1 << 4,
 	OCI_MOUNT_IDMAP_RECURSIVE = 1 << 5,
+	OCI_MOUNT_REAL_SOURCE = 1 << 6, /* no option sets it: a link in the source is refused */
 };
 
 struct oci_mount {

@@ -32,6 +32,14 @@ int source_open(const struct rootfs *rootfs, int index)
 	return fd < 0 ? fail_errno("open %s", path) : fd;
 }
 
+/* Whoever can write a directory on the way may have swapped it since the path was checked. */
+static int open_real_source(const struct oci_mount *mount)
+{
+	autoclose int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return beneath_open(root, mount->source, O_PATH, BENEATH_NO_SYMLINKS);
+}
+
 int source_clone(const struct rootfs *rootfs, const struct oci_mount *mount)
 {
 	const int index = (int)(mount - rootfs->container->config->mounts.items);
@@ -39,7 +47,8 @@ int source_clone(const struct rootfs *rootfs, const struct oci_mount *mount)
 
 	if (mount->flags & OCI_MOUNT_IDMAP)
 		return ask_runtime(rootfs, index);
-	TRY(source = source_open(rootfs, index));
+	TRY(source = mount->flags & OCI_MOUNT_REAL_SOURCE ? open_real_source(mount)
+	                                                  : source_open(rootfs, index));
 	return tree_clone(source, "", mount->flags & OCI_MOUNT_BIND_RECURSIVE);
 }
 
