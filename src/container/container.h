@@ -37,8 +37,9 @@ struct record {
 	const char *notify_socket;  /* where its readiness is reported, or NULL */
 	uint64_t vm_memory;         /* of its microVM, in bytes; 0 if it has none */
 	uint32_t vm_cpus;
-	bool vm_in_pod;  /* its microVM is a pod's, and runs in a cgroup of its own */
-	bool has_policy; /* which is then in its directory */
+	bool vm_in_pod;   /* its microVM is a pod's, and runs in a cgroup of its own */
+	bool vm_is_clone; /* its microVM was started from a template */
+	bool has_policy;  /* which is then in its directory */
 	/* The inode numbers of the two namespaces, if it made an inner one (warden.h); else 0. */
 	uint64_t outer_network, inner_network;
 	bool own_pid_namespace; /* so the end of its init is the end of every process */

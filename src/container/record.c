@@ -57,6 +57,7 @@ static const struct field record_fields[] = {
 	OPTIONAL("vmMemory", struct record, vm_memory),
 	OPTIONAL("vmCpus", struct record, vm_cpus),
 	OPTIONAL("vmInPod", struct record, vm_in_pod),
+	OPTIONAL("vmIsClone", struct record, vm_is_clone),
 	OPTIONAL_AS("siblings", struct record, siblings, LIST_OF(&sibling_schema)),
 	OPTIONAL("hasPolicy", struct record, has_policy),
 	OPTIONAL("outerNetwork", struct record, outer_network),
