@@ -83,7 +83,7 @@ PUSH='cd project; git -c user.name=T -c user.email=t@example.com commit -qm x --
 }
 
 @test "under the example policy for git, a clone works and a push fails" {
-	policy "$(sed 's/github\.com/git.example.com/' "$SUITE/../../policies/git.json")
+	policy "$(sed 's/github\.com/git.example.com/; s|/\*/\*|/*|' "$SUITE/../../policies/git.json")
 		| del(.limits) | .network.extraCAs = [\$world + \"/ca.pem\"]"
 	run_script "cd /tmp; git clone -q https://git.example.com/project.git; cat project/README; $PUSH"
 	assert_failure cloned 403

@@ -17,6 +17,10 @@ start_with_gateway() {
 	MONITOR=$(($(ps -o ppid= "$GATEWAY")))
 }
 
+has_no_processes() {
+	[[ ! $(leftover_processes) ]]
+}
+
 @test "the gateway starts with the first packet, and is jailed" {
 	allow www.example.com
 	start_container
@@ -93,12 +97,17 @@ start_with_gateway() {
 	assert_prints hello
 }
 
-@test "without a PID namespace, what init leaves behind does not escape the deadline" {
-	policy '{timeout: "1h"}'
-	set_script 'sleep 1000 & echo $!' 'without_namespace("pid")'
+@test "in a shared PID namespace, what init leaves behind does not escape the deadline" {
+	policy '{}'
 	start_container
-	wait_for test -s "$OUT"
-	wait_for has_exited "$(<"$OUT")"
+	shared=/proc/$(container_pid)/ns/pid
+	new_bundle second
+	policy '{timeout: "1h"}'
+	set_script 'sleep 1000 & echo forked' 'namespace("pid"; $shared)' --arg shared "$shared"
+	start_container
+	wait_for file_has "$OUT" forked
+	wait_for has_line '.event == "exit"'
+	wait_for has_no_processes
 }
 
 @test "a log that can no longer be written ends the container" {
