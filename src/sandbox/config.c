@@ -175,7 +175,8 @@ int sandbox_config_plan(const struct sandbox_config *config, struct container *c
 	planned = container->config->mounts.items;
 	FOREACH (mount, config->view->mounts) {
 		planned->destination = mount->destination;
-		planned++->source = mount->source;
+		planned->source = mount->source;
+		planned++->flags |= OCI_MOUNT_REAL_SOURCE;
 	}
 	return 0;
 }

@@ -1,13 +1,21 @@
 #include "sandbox/git.h"
 
+#include <inttypes.h>
+
 #include "base/beneath.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
+#include "sandbox/ledger.h"
+#include "sandbox/settings.h"
 
 /* Where the sandbox has the parts of the real directory that it can read. */
 #define BORROWED "/run/agentbox/git"
+
+enum {
+	MAX_MODULE_DEPTH = 32
+};
 
 void git_close(struct git *git)
 {
@@ -55,6 +63,50 @@ static void watch_linked_hooks(struct git *git)
 			                         path_join(project->arena, hooks, entry->d_name)));
 }
 
+/* Where the text has a credential, the sandbox gets a copy without. */
+static int cover_config(const struct git *git, int root, const char *base, const char *path)
+{
+	struct arena *arena = git->project->arena;
+	const char *copy = arena_printf(arena, "covers/%016" PRIx64, hash_text(0, path));
+	struct buffer text;
+	char *kept, *end;
+
+	if (files_read(arena, root, path, &text) < 0)
+		return 0;
+	end = kept = arena_alloc(arena, text.size + 2, 1);
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+		if (!settings_match("*extraheader*=* *password*=* *token*=* *helper*=*", line))
+			end = stpcpy(end, settings_without_credentials(arena, line));
+		end = stpcpy(end, rest ? "\n" : "");
+	}
+	if (strlen(kept) == text.size)
+		return 0;
+	view_bind(git->view, path_join(arena, git->store, copy), path_join(arena, base, path),
+	          VIEW_READ)
+		->is_file = true;
+	return files_refresh(git->store_fd, copy, kept);
+}
+
+/* For each git directory that shows read-only, from `directory` down. */
+static int cover_configs(const struct git *git, const char *directory, int depth)
+{
+	const struct project *project = git->project;
+	const int root = git->obstacle ? git->common : git->dir;
+	const char *base = git->obstacle ? project->git_common : project->git_dir;
+	autoclosedir DIR *stream = depth < MAX_MODULE_DEPTH ? files_list(root, directory) : NULL;
+	const struct dirent *entry;
+
+	if (stream && faccessat(dirfd(stream), "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0) {
+		TRY(cover_config(git, root, base, path_join(project->arena, directory, "config")));
+		return cover_configs(git, path_join(project->arena, directory, "modules"),
+		                     depth + 1);
+	}
+	while (stream && (entry = dir_next(stream)))
+		TRY(cover_configs(git, path_join(project->arena, directory, entry->d_name),
+		                  depth + 1));
+	return 0;
+}
+
 static void show_read_only(struct git *git, struct view *view)
 {
 	const char *common = git->project->git_common;
@@ -77,7 +129,7 @@ static int show_private(struct git *git, struct view *view)
 		TRY(files_remove(git->own, "modules"));
 	view_bind(view, path_join(project->arena, project->git_dir, "modules"),
 	          path_join(project->arena, project->git_dir, "modules"), VIEW_READ);
-	return 0;
+	return cover_configs(git, "modules", 0);
 }
 
 int git_open(struct git *git, struct view *view, const char *store)
@@ -89,6 +141,8 @@ int git_open(struct git *git, struct view *view, const char *store)
 	git->store = store;
 	git->view = view;
 	TRY(git_read_settings(git));
+	if (project->stray_git_dir)
+		TRY(view_show(view, project->stray_git_dir, VIEW_READ));
 	if (!project->git_dir || git->is_exposed)
 		return 0;
 	git->store_fd = open(store, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -105,7 +159,7 @@ int git_open(struct git *git, struct view *view, const char *store)
 	if (!git->obstacle)
 		return show_private(git, view);
 	show_read_only(git, view);
-	return 0;
+	return cover_configs(git, "", 0);
 }
 
 /* The repository's own list, and then each hidden path as a pattern that matches only itself. */

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/spawn.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
 #include "sandbox/ledger.h"
@@ -37,42 +36,6 @@ struct setting {
 	const char *scope, *origin, *key, *value;
 };
 typedef LIST(struct setting) setting_entries;
-
-int git_run(const struct git *git, const char *index, const char *const *words, const char *input,
-            struct buffer *out)
-{
-	static const char *const guards[] = { "git", "--literal-pathspecs",
-		                              "-c",  "core.fsmonitor=false",
-		                              "-c",  "core.hooksPath=/dev/null" };
-	const struct project *project = git->project;
-	struct arena *arena = project->arena;
-	/* With no file in the work tree, no filter runs. */
-	const char *empty = path_join(arena, project->directory, PROJECT_EMPTY_DIRECTORY);
-	struct command command = { project_find_program(project, "git"), .input = input,
-		                   .directory = empty };
-	string_list argv = { 0 }, env = { 0 };
-
-	if (!command.path)
-		return fail(ENOENT, "git is not installed");
-	FOREACH_IN_TABLE (word, guards)
-		*LIST_APPEND(arena, argv) = *word;
-	for (; *words; words++)
-		*LIST_APPEND(arena, argv) = *words;
-	for (char **entry = environ; *entry; entry++)
-		if (settings_match(
-			    "HOME=* XDG_CONFIG_HOME=* GIT_CONFIG_GLOBAL=* GIT_CONFIG_*SYSTEM=*",
-			    *entry))
-			*LIST_APPEND(arena, env) = *entry;
-	*LIST_APPEND(arena, env) = "PATH=/usr/bin:/bin";
-	*LIST_APPEND(arena, env) =
-		arena_printf(arena, "GIT_DIR=%s", project->git_dir ? project->git_dir : empty);
-	*LIST_APPEND(arena, env) = arena_printf(arena, "GIT_WORK_TREE=%s", empty);
-	if (index)
-		*LIST_APPEND(arena, env) = arena_printf(arena, "GIT_INDEX_FILE=%s", index);
-	command.argv = argv.items;
-	command.envp = env.items;
-	return spawn_and_read(arena, &command, out) < 0 ? fail_within(-EIO, "git") : 0;
-}
 
 void git_watch(struct git *git, const char *path)
 {
@@ -248,12 +211,10 @@ static void note(struct git *git, const struct setting *setting)
 /* As opposed to a file elsewhere that the repository's config includes. */
 static bool is_from_repository(const struct project *project, const struct setting *setting)
 {
-	const char *file = setting->origin ? path_clean(project->arena, setting->origin) : "";
+	const char *file = setting->origin ? path_real(project->arena, setting->origin) : NULL;
 
-	if (project->git_dir && path_is_within(file, project->git_common))
-		return true;
-	file = path_real(project->arena, file);
-	return file && path_is_within(file, project->top);
+	return file && (path_is_within(file, project->top) ||
+	                (project->git_dir && path_is_within(file, project->git_common)));
 }
 
 static int furnish_home(const struct git *git, pair_list personal, const char *ignores)
@@ -347,7 +308,11 @@ static int pass_on(const struct git *git, const char *given, const char *changed
 {
 	struct arena *arena = git->project->arena;
 	ledger before = { 0 }, after = { 0 };
+	struct stat info;
+	/* Git would write through a link, which an earlier sandbox may have made. */
+	autoclose int config = files_open(git->common, "config", &info);
 
+	TRY(config);
 	TRY(list_text(git, given, &before));
 	TRY(list_text(git, changed, &after));
 	FOREACH (line, before) {

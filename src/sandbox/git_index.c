@@ -8,8 +8,10 @@
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
 #include "sandbox/ledger.h"
+#include "sandbox/settings.h"
 
 #define DRAFT "index-draft"
+#define GIVEN "index-given"
 #define MARKS "index-marks"
 
 enum {
@@ -51,51 +53,122 @@ static string_list command(struct arena *arena, const char *const *words, string
 	return all;
 }
 
-/* Changes the mark of each entry at or below `paths` that needs it, and lists those. */
+/*
+ * Changes the mark of each entry at or below `paths` that needs it, and lists those. A mark is
+ * taken off by entering the file anew, so that git forgets how it looked and reads it again.
+ */
 static int mark(const struct git *git, string_list paths, bool skip, ledger *changed)
 {
 	struct arena *arena = git->project->arena;
 	const char *draft = path_join(arena, git->store, DRAFT);
-	const char *const list[] = { "ls-files", "-t", "-z", "--", NULL };
-	const char *const update[] = { "update-index",
-		                       skip ? "--skip-worktree" : "--no-skip-worktree", "--",
-		                       NULL };
-	string_list entries = { 0 };
+	const char *const list[] = { "ls-files", "--stage", "-t", "-z", "--", NULL };
+	const char *const set[] = { "update-index", "--skip-worktree", "--", NULL };
+	const char *const clear[] = { "update-index", NULL };
+	string_list words = { 0 };
 	struct buffer out;
+	struct stat info;
 
 	TRY(git_run(git, draft, command(arena, list, paths).items, NULL, &out));
-	for (const char *line = out.data; line < out.data + out.size; line += strlen(line) + 1) {
-		const char *path = text_after(line, skip ? "H " : "S ");
+	for (char *line = out.data, *end; line < out.data + out.size; line = end + 1) {
+		const char *tag, *mode, *object;
 
-		if (!path)
+		end = strchr(line, '\0');
+		tag = strsep(&line, " ");
+		mode = strsep(&line, " ");
+		object = strsep(&line, " ");
+		strsep(&line, "\t");
+		if (!line || !streq(tag, skip ? "H" : "S"))
 			continue;
-		*LIST_APPEND(arena, entries) = path;
-		*LIST_APPEND(arena, *changed) = (struct ledger_entry){ path };
+		if (!skip)
+			*LIST_APPEND(arena, words) = "--cacheinfo";
+		*LIST_APPEND(arena, words) =
+			skip ? line : arena_printf(arena, "%s,%s,%s", mode, object, line);
+		*LIST_APPEND(arena, *changed) = (struct ledger_entry){ line };
 	}
-	return entries.count == 0
-	               ? 0
-	               : git_run(git, draft, command(arena, update, entries).items, NULL, NULL);
+	if (words.count == 0)
+		return 0;
+	if (stat(draft, &info) < 0)
+		return fail_errno("examine %s", draft);
+	TRY(git_run(git, draft, command(arena, skip ? set : clear, words).items, NULL, NULL));
+	/* By its time, git tells which files may have changed again right after it looked. */
+	if (utimensat(AT_FDCWD, draft, (struct timespec[]){ info.st_atim, info.st_mtim }, 0) < 0)
+		return fail_errno("set the time of %s", draft);
+	return 0;
+}
+
+static int list_entries(const struct git *git, const char *index, struct buffer *out)
+{
+	return git_run(git, path_join(git->project->arena, git->store, index),
+	               (const char *[]){ "ls-files", "--stage", "-z", NULL }, NULL, out);
+}
+
+/* Git checks a path when it adds one, and trusts those that it reads: a checkout writes them. */
+static int check_paths(const struct git *git)
+{
+	struct buffer out;
+
+	if (list_entries(git, DRAFT, &out) < 0)
+		return fail_within(-EINVAL, "it cannot be read");
+	for (char *line = out.data, *end; line < out.data + out.size; line = end + 1) {
+		char *rest = strchrnul(line, '\t');
+
+		end = strchr(line, '\0');
+		rest += *rest != '\0';
+		for (const char *name; (name = strsep(&rest, "/"));)
+			if (!*name || settings_match(". .. .git .git[.:] .git::* git~1", name))
+				return fail(EINVAL,
+				            "it has a path that leads out of the work tree");
+	}
+	return 0;
+}
+
+static int convert_outward(const struct git *git, int from, ledger marks)
+{
+	string_list paths = { 0 };
+	struct stat info;
+
+	FOREACH (entry, marks)
+		*LIST_APPEND(git->project->arena, paths) = entry->path;
+	/* A copy, which the sandbox cannot change once it has been checked. */
+	TRY(files_install(from, git->store_fd, DRAFT, 0600));
+	TRY(check_paths(git));
+	if (paths.count > 0)
+		TRY(mark(git, paths, false, &(ledger){ 0 }));
+	return files_open(git->store_fd, DRAFT, &info);
 }
 
 int git_convert_index(const struct git *git, int from, bool inward)
 {
-	struct arena *arena = git->project->arena;
-	const ledger marks = ledger_load(arena, git->store_fd, MARKS);
-	string_list paths = inward ? git->hidden : (string_list){ 0 };
+	const ledger marks = ledger_load(git->project->arena, git->store_fd, MARKS);
 	ledger changed = { 0 };
 	struct stat info;
 
 	if (!inward)
-		FOREACH (entry, marks)
-			*LIST_APPEND(arena, paths) = entry->path;
-	if (inward ? may_track(from, paths) : paths.count > 0) {
+		return convert_outward(git, from, marks);
+	if (git->holds_back)
+		TRY(files_install(from, git->store_fd, GIVEN, 0600));
+	if (may_track(from, git->hidden)) {
 		TRY(files_install(from, git->store_fd, DRAFT, 0600));
-		TRY(mark(git, paths, inward, &changed));
+		TRY(mark(git, git->hidden, true, &changed));
 	}
-	if (inward && (marks.count > 0 || changed.count > 0))
+	if (marks.count > 0 || changed.count > 0)
 		TRY(ledger_save(git->store_fd, MARKS, changed));
 	if (changed.count > 0)
 		return files_open(git->store_fd, DRAFT, &info);
 	from = fcntl(from, F_DUPFD_CLOEXEC, 0);
 	return from < 0 ? fail_errno("duplicate a descriptor") : from;
+}
+
+bool git_index_is_as_given(const struct git *git, int dir)
+{
+	struct buffer given, present;
+	struct stat info;
+	autoclose int index = -1;
+
+	if (faccessat(git->store_fd, GIVEN, F_OK, 0) < 0)
+		return false;
+	index = files_open(dir, "index", &info);
+	return index >= 0 && files_install(index, git->store_fd, DRAFT, 0600) == 0 &&
+	       list_entries(git, GIVEN, &given) == 0 && list_entries(git, DRAFT, &present) == 0 &&
+	       given.size == present.size && memcmp(given.data, present.data, given.size) == 0;
 }

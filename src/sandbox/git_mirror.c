@@ -5,7 +5,6 @@
  * Git replaces a ref by renaming, so the refs are only looked at if one of their directories has
  * changed. Those directories are the sentinels.
  */
-#include <time.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -16,7 +15,6 @@
 
 #define SENTINELS "mirror-sentinels"
 #define HIDDEN "mirror-hidden"
-#define RESCUED "refs/agentbox/"
 
 enum {
 	MAX_DEPTH = 32
@@ -49,6 +47,7 @@ struct round {
 	bool alone;
 	bool unfinished;  /* something is left for the next round */
 	bool keeps_loose; /* the sandbox's packed-refs has not reached the host */
+	bool host_has_packed;
 	ledger sentinels;
 };
 
@@ -130,15 +129,27 @@ static bool have_same_text(const struct round *round, const struct set *set, con
 	       streq(host.data, own.data);
 }
 
-/* Both sides have moved a ref. The host's stays, and the sandbox's gets a name of its own. */
-static int rescue(const struct round *round, const struct ledger_entry *now)
+/* For a loose ref that the sandbox has written. */
+static int choose_ref(const struct round *round, const struct set *set,
+                      const struct ledger_entry *now, bool contested)
 {
-	const char *name = arena_printf(round->arena, RESCUED "%s-%lld",
-	                                now->path + strlen("refs/"), (long long)time(NULL));
+	struct buffer own;
 
-	TRY(git_transfer_as(round->git, now, name));
-	log_warning("%s was also changed outside, so the sandbox's is kept as %s", now->path, name);
-	return 0;
+	if (!contested && !round->host_has_packed)
+		return OWN;
+	TRY(files_read(round->arena, set->roots[OWN], now->path, &own));
+	if (now->stamps[HOST] == STAMP_ABSENT) {
+		if (!git_would_lose_packed(round->git, now->path, own.data))
+			return OWN;
+	} else if (!contested) {
+		return OWN;
+	} else if (have_same_text(round, set, now->path)) {
+		return HOST;
+	} else if (round->moment == GIT_MEANWHILE) {
+		return -EAGAIN;
+	}
+	TRY(git_rescue(round->git, now->path, own.data));
+	return HOST;
 }
 
 /* Returns the side whose file is to count, or -EAGAIN if that has to wait. */
@@ -150,33 +161,30 @@ static int choose(struct round *round, const struct set *set, const struct ledge
 	const bool removed = now->stamps[OWN] == STAMP_ABSENT;
 	const bool is_loose = text_after(path, "refs/");
 
+	round->host_has_packed |= contested && streq(path, "packed-refs");
 	if (now->stamps[OWN] == old->stamps[OWN] || git_is_inward_only(path))
 		return HOST;
 	if (round->git->holds_back)
 		return -EAGAIN;
 	/* It may be the start of an `rm -r`, which is not to take the host's branches with it. */
-	if (removed && round->moment == GIT_MEANWHILE && path[0] >= 'a')
+	if (removed && round->moment == GIT_MEANWHILE && !settings_match("*_HEAD MERGE_*", path))
 		return -EAGAIN;
 	if (removed && (contested || streq(path, "HEAD") || (is_loose && round->keeps_loose)))
 		return HOST;
+	if (is_loose && !removed)
+		return choose_ref(round, set, now, contested);
 	if (!contested)
 		return OWN;
 	if (streq(path, "packed-refs")) {
 		round->keeps_loose = true;
-		return round->moment == GIT_MEANWHILE ? -EAGAIN : HOST;
-	}
-	/* Outside, an index is rewritten by a mere `git status`. */
-	if (!is_loose)
-		return round->moment == GIT_AT_START ? HOST : OWN;
-	/* The host has packed it, and a loose ref counts before a packed one. */
-	if (now->stamps[HOST] == STAMP_ABSENT)
-		return OWN;
-	if (have_same_text(round, set, path))
+		TRY(round->moment == GIT_MEANWHILE ? -EAGAIN : git_rescue_packed(round->git));
 		return HOST;
-	if (round->moment == GIT_MEANWHILE)
-		return -EAGAIN;
-	TRY(rescue(round, now));
-	return HOST;
+	}
+	if (round->moment == GIT_AT_START || text_after(path, "logs/"))
+		return HOST;
+	/* On either side, an index is rewritten by a mere `git status`. */
+	return streq(path, "index") && git_index_is_as_given(round->git, set->roots[OWN]) ? HOST
+	                                                                                  : OWN;
 }
 
 static void settle(struct round *round, const struct set *set, struct ledger_entry *old,
@@ -288,6 +296,9 @@ int git_mirror(const struct git *git, enum git_moment moment, bool alone)
 	if (alone && moment == GIT_AT_START)
 		remove_locks(git);
 	examine_all(&round, &shared, &single);
+	/* What is held back will be compared with the host's refs as they were when it was made. */
+	if (git->holds_back && sandbox_has_changed(&shared))
+		return 0;
 	/* After the refs were examined, so that none arrives ahead of its objects. */
 	if (!git->holds_back && (sandbox_has_changed(&shared) || sandbox_has_changed(&single)))
 		TRY(git_send_objects(git, false));
@@ -326,4 +337,28 @@ string_list git_mirror_held(const struct git *git)
 				*LIST_APPEND(round.arena, paths) = path;
 		}
 	return paths;
+}
+
+int git_mirror_check_held(const struct git *git)
+{
+	struct round round = { git, git->project->arena };
+	struct set shared, single;
+
+	if (git->own < 0)
+		return 0;
+	examine_all(&round, &shared, &single);
+	for (size_t i = 0; i < single.now.count; i++) {
+		const char *path = single.now.items[i].path;
+
+		if (!has_changed(&single, i, HOST) || !has_changed(&single, i, OWN))
+			continue;
+		if ((streq(path, "HEAD") && !have_same_text(&round, &single, path)) ||
+		    (streq(path, "index") && !git_index_is_as_given(git, git->dir) &&
+		     !git_index_is_as_given(git, git->own)))
+			return fail(EBUSY,
+			            "git's %s has changed outside too, so nothing was applied: "
+			            "take what you want from --diff",
+			            path);
+	}
+	return 0;
 }

@@ -27,18 +27,23 @@ static int send_file(const struct git *git, const char *path)
 	return files_install(from, parent, name, 0444);
 }
 
-/* Git writes a pack's index last, and takes it as the sign that the pack is there. */
+/* The sandbox's index of a pack could give its content any object's name, so git makes another. */
 static int send_pack(const struct git *git, const char *index)
 {
-	static const char *const parts[] = { "pack", "promisor", "mtimes", "idx" };
+	struct arena *arena = git->project->arena;
+	const int stem = (int)(strlen(index) - strlen("idx"));
+	const char *pack = arena_printf(arena, "%.*spack", stem, index);
+	const char *sent = path_join(arena, git->project->git_common, pack);
 
-	FOREACH_IN_TABLE (part, parts) {
-		autofree char *path =
-			xasprintf("%.*s%s", (int)(strlen(index) - strlen("idx")), index, *part);
-
-		TRY(send_file(git, path));
-	}
-	return 0;
+	if (faccessat(git->common, index, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return 0;
+	TRY(send_file(git, pack));
+	TRY(send_file(git, arena_printf(arena, "%.*spromisor", stem, index)));
+	if (access(sent, F_OK) < 0 ||
+	    git_run(git, NULL, (const char *[]){ "index-pack", sent, NULL }, NULL, NULL) == 0)
+		return 0;
+	unlink(sent);
+	return fail_within(-EIO, "%s/git/%s", git->store, pack);
 }
 
 /* `levels` of directories with two-digit names lie above the files. Returns if it held anything. */

@@ -3,11 +3,13 @@
 
 #include "sandbox/git.h"
 
-/* git_config.c */
+/* git_run.c */
 
 /* Runs the host's git on the real repository, in such a way that it starts no other program. */
 MUST_USE int git_run(const struct git *git, const char *index, const char *const *words,
                      const char *input, struct buffer *out);
+
+/* git_config.c */
 
 MUST_USE int git_read_settings(struct git *git);
 
@@ -25,6 +27,9 @@ MUST_USE int git_mirror_forget(const struct git *git);
 /* The refs, and HEAD, that the sandbox has changed and the host does not have yet. */
 string_list git_mirror_held(const struct git *git);
 
+/* Fails if both sides have moved HEAD or staged something, so that one would be overwritten. */
+MUST_USE int git_mirror_check_held(const struct git *git);
+
 /* git_objects.c */
 
 /* Gives the host each object that it lacks. With `clear`, the private ones are then removed. */
@@ -34,6 +39,10 @@ MUST_USE int git_send_objects(const struct git *git, bool clear);
 
 /*
  * Returns a descriptor of the index `from` as the other side should have it: inside, git is told
- * not to look at the hidden files.
+ * not to look at the hidden files. Fails with -EINVAL for one that the host must not have.
  */
 MUST_USE int git_convert_index(const struct git *git, int from, bool inward);
+
+/* Whether the index in `dir` stages the same as the one that a sandbox that holds back was given.
+ */
+bool git_index_is_as_given(const struct git *git, int dir);

@@ -1,8 +1,11 @@
 #include "sandbox/git_transfer.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
+#include <time.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
 #include "sandbox/settings.h"
@@ -18,7 +21,7 @@ bool git_is_ref(const char *path)
 
 bool git_is_inward_only(const char *path)
 {
-	return settings_match("hooks hooks/* info/*", path);
+	return settings_match("hooks hooks/* info/* refs/replace/*", path);
 }
 
 uint64_t git_stamp(int root, const char *path)
@@ -33,31 +36,45 @@ uint64_t git_stamp(int root, const char *path)
 }
 
 /* With a HEAD that it cannot read, git would look for its directory among the workspace's files. */
-static bool is_valid_ref(int fd)
+static bool is_valid_ref(const char *text)
 {
-	char text[MAX_REF_SIZE] = "";
-	const ssize_t size = pread(fd, text, sizeof(text) - 1, 0);
-	const char *target = text_after(text, "ref: refs/");
+	const char *target = text_after(text, "ref: refs/"), *end = strchr(text, '\n');
 	const size_t digits = strspn(text, "0123456789abcdef");
 
-	if (size <= 0 || strlen(text) != (size_t)size || strchr(text, '\n') != text + size - 1)
+	if (!end || end[1])
 		return false;
 	return target ? !strstr(target, "..")
 	              : (digits == 40 || digits == 64) && text[digits] == '\n';
+}
+
+/* A file of our own, so that what is written is what was checked. */
+static int checked_ref(const char *text)
+{
+	autoclose int fd = -1;
+
+	if (!is_valid_ref(text))
+		return fail(EINVAL, "it is not a ref");
+	fd = memfd_create("ref", MFD_CLOEXEC);
+	if (fd < 0)
+		return fail_errno("create a memory file");
+	TRY(fd_write_all(fd, text, strlen(text)));
+	return fd_take(&fd);
 }
 
 /* Fails with -EAGAIN if the file is no longer the one that has this stamp. */
 static int open_source(const struct git *git, int root, const char *path, uint64_t stamp,
                        enum side from)
 {
+	char text[MAX_REF_SIZE] = "";
 	struct stat info;
 	autoclose int fd = files_open(root, path, &info);
 
 	if (fd == -ENOENT || (fd >= 0 && stamp_of_content(&info) != stamp))
 		return fail(EAGAIN, "it is being changed");
 	TRY(fd);
-	if (from == OWN && git_is_ref(path) && !is_valid_ref(fd))
-		return fail(EINVAL, "it is not a ref");
+	if (from == OWN && git_is_ref(path))
+		return read(fd, text, sizeof(text) - 1) < 0 ? fail_errno("read")
+		                                            : checked_ref(text);
 	return streq(path, "index") ? git_convert_index(git, fd, from == HOST) : fd_take(&fd);
 }
 
@@ -75,14 +92,6 @@ static int take_lock(int parent, const char *lock, int source, mode_t mode)
 	return result;
 }
 
-/* An index is large, and whoever can write it in place could as well have it flow back. */
-static bool link_index(const struct git *git, int source, int parent, const char *lock)
-{
-	autofree char *self = xasprintf("/proc/self/fd/%d", source);
-
-	return !git->holds_back && linkat(AT_FDCWD, self, parent, lock, AT_SYMLINK_FOLLOW) == 0;
-}
-
 /* Replaces `path`, which must still have `*stamp`, by `source`; or with none, removes it. */
 static int replace(const struct git *git, int root, const char *path, int source, uint64_t *stamp)
 {
@@ -97,9 +106,7 @@ static int replace(const struct git *git, int root, const char *path, int source
 	TRY(parent);
 	if (inward && source >= 0 && fstat(source, &info) < 0)
 		return fail_errno("examine it");
-	if (!(inward && source >= 0 && streq(path, "index") &&
-	      link_index(git, source, parent, lock)))
-		TRY(take_lock(parent, lock, source, 0666 | (info.st_mode & 0111)));
+	TRY(take_lock(parent, lock, source, 0666 | (info.st_mode & 0111)));
 	if (git_stamp(root, path) != *stamp) {
 		result = fail(EAGAIN, "it is being changed");
 	} else if (source < 0) {
@@ -110,8 +117,7 @@ static int replace(const struct git *git, int root, const char *path, int source
 		if (renameat(parent, lock, parent, name) < 0)
 			result = fail_errno("replace it");
 	}
-	/* A rename between two links of one file leaves both. */
-	if (result < 0 || source < 0 || (inward && git_stamp(parent, lock) == fresh))
+	if (result < 0 || source < 0)
 		unlinkat(parent, lock, 0);
 	if (result == 0)
 		*stamp = fresh;
@@ -158,10 +164,55 @@ int git_transfer(const struct git *git, const int roots[2], struct ledger_entry 
 	return 0;
 }
 
-int git_transfer_as(const struct git *git, const struct ledger_entry *now, const char *name)
+int git_rescue(const struct git *git, const char *ref, const char *text)
 {
-	autoclose int source = open_source(git, git->own, now->path, now->stamps[OWN], OWN);
+	const char *name = arena_printf(git->project->arena, "refs/agentbox/%s-%lld",
+	                                ref + strlen("refs/"), (long long)time(NULL));
+	autoclose int source = checked_ref(text);
 
 	TRY(source);
-	return replace(git, git->common, name, source, &(uint64_t){ STAMP_ABSENT });
+	if (strstr(name, "/."))
+		return fail(EINVAL, "it is not a ref");
+	TRY(replace(git, git->common, name, source, &(uint64_t){ git_stamp(git->common, name) }));
+	log_warning("%s was also changed outside, so the sandbox's is kept as %s", ref, name);
+	return 0;
+}
+
+/* Whether the host's packed-refs has a line that ends so. */
+static bool is_packed(struct buffer packed, const char *end)
+{
+	autofree char *line = xasprintf("%s\n", end);
+
+	return packed.data && strstr(packed.data, line);
+}
+
+int git_rescue_packed(const struct git *git)
+{
+	struct arena *arena = git->project->arena;
+	struct buffer own = { 0 }, host = { 0 };
+
+	(void)!files_read(arena, git->own, "packed-refs", &own);
+	(void)!files_read(arena, git->common, "packed-refs", &host);
+	for (char *rest = own.data, *line; (line = strsep(&rest, "\n"));) {
+		const char *ref = strchr(line, ' ');
+
+		if (ref && settings_match("refs/heads/* refs/stash", ref + 1) &&
+		    !is_packed(host, line))
+			TRY(git_rescue(git, ref + 1,
+			               arena_printf(arena, "%.*s\n", (int)(ref - line), line)));
+	}
+	return 0;
+}
+
+bool git_would_lose_packed(const struct git *git, const char *ref, const char *text)
+{
+	struct arena *arena = git->project->arena;
+	const char *value = arena_strndup(arena, text, strspn(text, "0123456789abcdef"));
+	struct buffer host = { 0 };
+
+	(void)!files_read(arena, git->common, "packed-refs", &host);
+	return is_packed(host, arena_printf(arena, " %s", ref)) &&
+	       git_run(git, NULL,
+	               (const char *[]){ "merge-base", "--is-ancestor", ref, value, NULL }, NULL,
+	               NULL) < 0;
 }

@@ -26,6 +26,12 @@ uint64_t git_stamp(int root, const char *path);
 MUST_USE int git_transfer(const struct git *git, const int roots[2], struct ledger_entry *now,
                           enum side from);
 
-/* Gives the host the sandbox's ref under a new name. */
-MUST_USE int git_transfer_as(const struct git *git, const struct ledger_entry *now,
-                             const char *name);
+/* Both sides have moved `ref`. The host's stays, and the sandbox's `text` gets a name of its own.
+ */
+MUST_USE int git_rescue(const struct git *git, const char *ref, const char *text);
+
+/* The same for each branch that the sandbox has packed, unless the host has it packed just so. */
+MUST_USE int git_rescue_packed(const struct git *git);
+
+/* Whether the host has `ref` packed, with a commit that the sandbox's `text` does not lead to. */
+bool git_would_lose_packed(const struct git *git, const char *ref, const char *text);

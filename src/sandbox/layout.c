@@ -8,6 +8,7 @@
 
 /* A sandbox has its own of these. */
 #define OWN_DIRECTORIES "dev proc run sys tmp"
+#define INIT_PROGRAM PKGLIBEXECDIR "/agentbox-init"
 #define PROCESSORS "/sys/devices/system"
 
 static const char *const system_directories[] = {
@@ -38,7 +39,8 @@ int layout_check(const struct project *project, const struct sandbox_options *op
 {
 	const char *cwd = project->cwd, *exposed = project_too_wide(project, cwd);
 
-	if (project->git_dir && path_is_within(cwd, project->git_dir))
+	if ((project->git_dir && path_is_within(cwd, project->git_dir)) ||
+	    (access("HEAD", F_OK) == 0 && access("objects", F_OK) == 0))
 		exposed = "the repository's hooks and settings";
 	if (exposed && !layout_names(project, options->write, cwd))
 		return fail(EPERM,
@@ -121,6 +123,7 @@ static const char *hide(struct view *view, const char *path)
 static int add_own(struct view *view, const struct policy *policy, const char *scratch)
 {
 	struct arena *arena = view->project->arena;
+	const char *init = path_real(arena, INIT_PROGRAM);
 	const bool is_vm = policy->isolation == ISOLATION_VM;
 
 	view_add(view, "/proc", "proc", "nosuid nodev noexec");
@@ -134,7 +137,9 @@ static int add_own(struct view *view, const struct policy *policy, const char *s
 	view_add(view, "/dev/shm", "tmpfs", "nosuid nodev mode=1777");
 	view_add(view, "/tmp", "tmpfs", "nosuid nodev mode=1777");
 	*LIST_APPEND(arena, view->links) = (struct pair){ "/var/tmp", "../tmp" };
-	view_bind(view, PKGLIBEXECDIR "/agentbox-init", VIEW_INIT, VIEW_READ)->is_file = true;
+	if (!init)
+		return fail_errno("%s", INIT_PROGRAM);
+	view_bind(view, init, VIEW_INIT, VIEW_READ)->is_file = true;
 	/* With no name server listed, programs ask the loopback, where init listens. */
 	if (!policy->network)
 		hide(view, "/etc/resolv.conf");
@@ -259,26 +264,56 @@ static void hide_matches(struct view *view, const char *pattern)
 	globfree(&matches);
 }
 
-string_list layout_hide(struct view *view, const struct sandbox_options *options,
-                        const struct survey *survey, string_list secrets)
+int layout_protect(struct view *view, const struct sandbox_options *options, const char *path)
 {
 	const struct project *project = view->project;
-	struct arena *arena = project->arena;
-	string_list hidden = { 0 };
+	struct view trial = { project, .writable = view->writable };
+	const char *real;
+	const int result = view_resolve(&trial, project_expand(project, project->cwd, path), &real);
+
+	if (result < 0 || !view_is_writable(view, real))
+		return result == -EPERM ? result : 0;
+	view_bind(view, real, real, VIEW_READ)->is_file = true;
+	/* A mount point cannot be renamed. On an overlay, that changes nothing outside. */
+	for (const char *way = path_parent(project->arena, real);
+	     view_is_writable(view, way) && !streq(way, "/");
+	     way = path_parent(project->arena, way))
+		if (!(options->discard && path_is_within(way, project->top)))
+			view_pin(view, way);
+	return 0;
+}
+
+static int hide_found(struct view *view, const struct sandbox_options *options, const char *found,
+                      string_list *hidden)
+{
+	const struct project *project = view->project;
+	const char *path = path_join(project->arena, project->top, found);
+	const char *real = path_real(project->arena, path);
+
+	/* Gone meanwhile, or a link to what is not shown anyway. */
+	if (real ? !path_is_within(real, project->top)
+	         : errno == ENOENT || files_link_target(project->arena, AT_FDCWD, path))
+		return 0;
+	if (real && (layout_names(project, options->read, real) ||
+	             layout_names(project, options->write, real) || !view_shows(view, real)))
+		return 0;
+	if (!real || !hide(view, real))
+		return fail(EPERM,
+		            "cannot hide %s, which cannot be read or holds the current directory",
+		            path);
+	*LIST_APPEND(project->arena, *hidden) = real + strlen(project->top) + 1;
+	return 0;
+}
+
+int layout_hide(struct view *view, const struct sandbox_options *options,
+                const struct survey *survey, string_list *hidden)
+{
+	const struct project *project = view->project;
 	const char *path;
 
-	FOREACH (entry, survey->found) {
-		if (!survey_hides(entry))
-			continue;
-		path = path_real(arena, path_join(arena, project->top, entry->path));
-		if (path && path_is_within(path, project->top) &&
-		    !layout_names(project, options->read, path) &&
-		    !layout_names(project, options->write, path) && hide(view, path))
-			*LIST_APPEND(arena, hidden) = path + strlen(project->top) + 1;
-	}
-	FOREACH (secret, secrets)
-		if ((path = hide(view, *secret)) && path_is_within(path, project->top))
-			*LIST_APPEND(arena, hidden) = path + strlen(project->top) + 1;
+	FOREACH (entry, survey->found)
+		if (survey_hides(entry))
+			TRY(hide_found(view, options, entry->path, hidden));
 	FOREACH (pattern, options->hide)
 		if ((path = as_path(project, *pattern)) && !path_is_within(path, project->top))
 			hide_matches(view, path);
@@ -289,5 +324,5 @@ string_list layout_hide(struct view *view, const struct sandbox_options *options
 		FOREACH_IN_TABLE (secret, secrets_of_root)
 			if (!layout_names(project, options->read, *secret))
 				hide(view, *secret);
-	return hidden;
+	return 0;
 }

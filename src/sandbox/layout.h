@@ -20,8 +20,12 @@ bool layout_names(const struct project *project, string_list paths, const char *
 string_list layout_patterns(const struct project *project, const struct sandbox_options *options);
 
 /*
- * Covers what the survey has found, what --hide names elsewhere, and `secrets`. Returns the paths
+ * Covers what the survey has found, and what --hide names elsewhere. Lists the paths
  * that it has covered in the workspace, relative to its top.
  */
-string_list layout_hide(struct view *view, const struct sandbox_options *options,
-                        const struct survey *survey, string_list secrets);
+MUST_USE int layout_hide(struct view *view, const struct sandbox_options *options,
+                         const struct survey *survey, string_list *hidden);
+
+/* Sees to it that a sandbox can neither change the file at `path` nor put another in its place. */
+MUST_USE int layout_protect(struct view *view, const struct sandbox_options *options,
+                            const char *path);

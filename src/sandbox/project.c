@@ -61,9 +61,12 @@ static bool follow_git_file(struct project *project, const char *top)
 	const char *dir = path_in_file(project, top, ".git", "gitdir: ");
 	const char *common, *back;
 
-	if (!dir || path_is_within(dir, top))
+	if (!dir || path_is_within(dir, top) || path_is_within(dir, project->state))
 		return false;
 	common = path_in_file(project, dir, "commondir", "");
+	if (common && !streq(path_parent(project->arena, dir),
+	                     path_join(project->arena, common, "worktrees")))
+		return false;
 	back = common ? path_in_file(project, dir, "gitdir", "")
 	              : path_in_file(project, dir, "config", "\tworktree = ");
 	if (!back || !streq(back, common ? path_join(project->arena, top, ".git") : top))
@@ -71,6 +74,17 @@ static bool follow_git_file(struct project *project, const char *top)
 	project->git_dir = dir;
 	project->git_common = common ? common : dir;
 	return true;
+}
+
+/* The entry may still lead git outside to a directory that the sandbox could write. */
+static void ignore_entry(struct project *project, const char *top, const char *entry)
+{
+	const char *target = path_in_file(project, top, ".git", "gitdir: ");
+
+	target = target ? target : path_real(project->arena, entry);
+	if (target && path_is_within(target, project->cwd) && !streq(target, project->cwd))
+		project->stray_git_dir = target;
+	log_warning("%s leads to no repository that has this work tree: ignoring it", entry);
 }
 
 static void find_repository(struct project *project)
@@ -91,9 +105,7 @@ static void find_repository(struct project *project)
 		if (S_ISDIR(info.st_mode)) {
 			project->git_dir = project->git_common = entry;
 		} else if (!follow_git_file(project, top)) {
-			log_warning(
-				"%s leads to no repository that has this work tree: ignoring it",
-				entry);
+			ignore_entry(project, top, entry);
 			return;
 		}
 		project->top = top;

@@ -16,7 +16,8 @@ struct project {
 	const char *cwd, *home;
 	const char *top;                  /* of the git work tree, or else `cwd` */
 	const char *git_dir, *git_common; /* as git means them; NULL outside a repository */
-	const char *state;                /* holds every project's directory */
+	const char *stray_git_dir; /* one in the workspace that cannot be mirrored, or NULL */
+	const char *state;         /* holds every project's directory */
 	const char *directory;
 	int dir, private_home;
 	int presence; /* locked for as long as this sandbox may run */

@@ -24,11 +24,15 @@ static int apply(const struct discard *discard, struct git *git, change_list cha
 {
 	struct survey survey = { discard->project, .also_watched = git->watched };
 
+	TRY(git_mirror_check_held(git));
 	TRY(survey_update(&survey, true));
 	TRY(discard_apply(discard, changes));
+	TRY(survey_report(&survey, true));
 	TRY(git_sync(git, GIT_AT_END));
-	TRY(discard_drop(discard));
-	return survey_report(&survey, true);
+	if (git_mirror_held(git).count > 0)
+		return fail(EAGAIN,
+		            "the files were applied, but not all of git's refs: --apply again");
+	return discard_drop(discard);
 }
 
 int sandbox_review(enum sandbox_verdict verdict)

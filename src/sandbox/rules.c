@@ -258,20 +258,6 @@ void rules_complete(struct arena *arena, struct rules *rules, struct settings *s
 		policy->audit = audit;
 }
 
-string_list rules_private_files(struct arena *arena, const struct rules *rules)
-{
-	const struct policy *policy = &rules->policy;
-	string_list files = { 0 };
-
-	FOREACH (secret, policy->secrets)
-		*LIST_APPEND(arena, files) = secret->file;
-	if (policy->network && policy->network->proxy && policy->network->proxy->credentials_file)
-		*LIST_APPEND(arena, files) = policy->network->proxy->credentials_file;
-	if (policy->audit)
-		*LIST_APPEND(arena, files) = policy->audit;
-	return files;
-}
-
 static const char *text_of(const struct json *line, const char *key)
 {
 	const struct json *value = json_get(line, key);

@@ -23,8 +23,5 @@ MUST_USE int rules_build(const struct project *project, const struct sandbox_opt
 void rules_complete(struct arena *arena, struct rules *rules, struct settings *settings,
                     const char *audit);
 
-/* The files that the policy names, which the sandbox must not see. */
-string_list rules_private_files(struct arena *arena, const struct rules *rules);
-
 /* Once container `id` is gone: warns of what it was denied, and returns whether it timed out. */
 bool rules_report(struct arena *arena, const struct rules *rules, const char *id);

@@ -77,13 +77,20 @@ static int name_run(struct sandbox *sandbox)
 	return dir_make_all(sandbox->scratch, 0700);
 }
 
-/* A policy in the workspace would otherwise be the sandbox's to loosen for its next run. */
-static void protect_policy(struct sandbox *sandbox)
+/* In the workspace, they would otherwise be the sandbox's to loosen for its next run. */
+static int protect_policy(struct sandbox *sandbox)
 {
-	const char *file = sandbox->options->policy;
+	const struct sandbox_options *options = sandbox->options;
+	const struct policy *policy = &sandbox->rules.policy;
 
-	if (file && (file = path_real(&sandbox->arena, file)) && view_shows(&sandbox->view, file))
-		view_bind(&sandbox->view, file, file, VIEW_READ)->is_file = true;
+	if (!options->policy)
+		return 0;
+	if (policy->network)
+		FOREACH (path, policy->network->extra_cas)
+			TRY(layout_protect(&sandbox->view, options, *path));
+	if (policy->seccomp && *policy->seccomp == '/')
+		TRY(layout_protect(&sandbox->view, options, policy->seccomp));
+	return layout_protect(&sandbox->view, options, options->policy);
 }
 
 static int add_tools(struct sandbox *sandbox, const char *command)
@@ -117,9 +124,9 @@ static int add_workspace(struct sandbox *sandbox)
 	             options->discard ? sandbox->discard.directory : project->directory));
 	sandbox->survey =
 		(struct survey){ project, layout_patterns(project, options), git->watched };
-	TRY(survey_update(&sandbox->survey, false));
-	git->hidden = layout_hide(&sandbox->view, options, &sandbox->survey,
-	                          rules_private_files(&sandbox->arena, &sandbox->rules));
+	TRY(survey_begin(&sandbox->survey));
+	TRY(protect_policy(sandbox));
+	TRY(layout_hide(&sandbox->view, options, &sandbox->survey, &git->hidden));
 	return git_sync(git, GIT_AT_START);
 }
 
@@ -140,7 +147,6 @@ static int prepare(struct sandbox *sandbox, const char *command)
 	TRY(layout_build(&sandbox->view, options, &sandbox->rules.policy, sandbox->scratch));
 	TRY(add_tools(sandbox, command));
 	TRY(add_workspace(sandbox));
-	protect_policy(sandbox);
 	if (sandbox->scratch)
 		rules_complete(arena, &sandbox->rules, &sandbox->settings,
 		               path_join(arena, sandbox->scratch, "audit.jsonl"));
@@ -228,6 +234,8 @@ static int attend(struct sandbox *sandbox, struct session *session, struct conta
 	sandbox->was_brief = status != SESSION_RUNNING;
 	if (sandbox->was_brief)
 		return status;
+	if (!sandbox->options->discard)
+		TRY(survey_remember(&sandbox->survey));
 	TRY(sandbox->keeper = keeper_start(&sandbox->git, tidy_up, sandbox));
 	return session_wait(session, init->pid, -1);
 }
@@ -289,6 +297,8 @@ static int conclude(struct sandbox *sandbox)
 		return report_discarded(sandbox);
 	if (report_changes(sandbox) < 0)
 		log_failure();
+	else if (!sandbox->was_brief)
+		survey_forget(&sandbox->survey);
 	return git_sync(&sandbox->git, GIT_AT_END);
 }
 

@@ -81,13 +81,16 @@ static char *trimmed(struct arena *arena, const char *text, size_t length)
 
 static void add_authority(struct view *view, struct settings *settings, const char *path)
 {
+	const char *real;
 	struct stat info;
 
-	path = project_expand(view->project, view->project->cwd, path);
-	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+	/* The gateway trusts these too, so none may be a sandbox's to write. */
+	if (view_resolve(view, project_expand(view->project, view->project->cwd, path), &real) <
+	            0 ||
+	    view_is_writable(view, real) || stat(real, &info) < 0 || !S_ISREG(info.st_mode))
 		return;
-	view_offer(view, path);
-	*LIST_APPEND(view->project->arena, settings->authorities) = path;
+	view_offer(view, real);
+	*LIST_APPEND(view->project->arena, settings->authorities) = real;
 }
 
 /* npm reads ${NAME} from an environment that the sandbox will not have. */

@@ -17,7 +17,8 @@ enum {
 	MAX_DIRECTORIES = 1000 * 1000
 };
 
-/* The second stamp of what is found. The first is the stamp of a watched file. */
+/* The second stamp of what is found. The first is a watched file's stamp, or a hidden one's inode.
+ */
 enum kind {
 	WATCHED,
 	HIDDEN,
@@ -54,6 +55,7 @@ struct walk {
 	struct arena *arena;
 	int top;
 	ledger near, far, fresh;
+	ledger lost; /* hidden files that are no longer where they were */
 };
 
 bool survey_hides(const struct ledger_entry *entry)
@@ -97,12 +99,21 @@ static bool is_watched(const struct survey *survey, const char *path, const char
 	return false;
 }
 
-static bool is_skipped(const struct survey *survey, const char *path, const char *name)
+static bool is_skipped(const struct walk *walk, const char *path, const char *name)
 {
+	const struct survey *survey = walk->survey;
+
 	if (strstr(path, "/.git/"))
-		return text_has_word("objects refs logs lfs", " ", name);
+		return walk->lost.count == 0 && text_has_word("objects refs logs lfs", " ", name);
 	return (survey->project->git_dir && streq(path, "/.git")) ||
 	       (streq(survey->project->top, "/") && text_has_word("/proc /sys /dev", " ", path));
+}
+
+static uint64_t inode_of(const struct walk *walk, const char *path)
+{
+	struct stat info;
+
+	return fstatat(walk->top, path, &info, AT_SYMLINK_NOFOLLOW) < 0 ? 0 : info.st_ino;
 }
 
 static void add(struct walk *walk, ledger *list, const char *path, uint64_t stamp, enum kind kind)
@@ -112,6 +123,31 @@ static void add(struct walk *walk, ledger *list, const char *path, uint64_t stam
 		                       { stamp, kind } };
 }
 
+/* Git takes any directory with a HEAD, objects and refs for a repository. */
+static bool steers_bare_repository(const struct walk *walk, const char *path, const char *name)
+{
+	const size_t length = (size_t)(name - path);
+	const bool is_hook = length >= strlen("/hooks/") &&
+	                     text_after(name - strlen("/hooks/"), "/hooks/") &&
+	                     !strstr(name, ".sample");
+	autofree char *head = NULL;
+
+	if (!is_hook && !text_has_word("config commondir", " ", name))
+		return false;
+	head = xasprintf(".%.*s%sHEAD", (int)length, path, is_hook ? "../" : "");
+	return inode_of(walk, head) != 0;
+}
+
+/* A covered file cannot be renamed, but its directory can. */
+static bool is_lost(const struct walk *walk, const char *path, const char *name)
+{
+	FOREACH (entry, walk->lost)
+		if (streq(basename(entry->path), name) &&
+		    entry->stamps[0] == inode_of(walk, path + 1))
+			return true;
+	return false;
+}
+
 static void classify(struct walk *walk, const char *path, const char *name, unsigned char type)
 {
 	struct survey *survey = walk->survey;
@@ -119,11 +155,12 @@ static void classify(struct walk *walk, const char *path, const char *name, unsi
 	const bool counts =
 		!strstr(path, "/node_modules/") || strstr(path, "/.git/") || streq(name, ".git");
 
-	if (type == DT_DIR && is_skipped(survey, path, name))
+	if (type == DT_DIR && is_skipped(walk, path, name))
 		return;
-	if (is_hidden(survey, path, name, counts ? type : DT_DIR))
-		add(walk, &survey->found, path + 1, 0, HIDDEN);
-	else if (type != DT_DIR && counts && is_watched(survey, path, name))
+	if (is_hidden(survey, path, name, counts ? type : DT_DIR) || is_lost(walk, path, name))
+		add(walk, &survey->found, path + 1, inode_of(walk, path + 1), HIDDEN);
+	else if (type != DT_DIR && counts &&
+	         (is_watched(survey, path, name) || steers_bare_repository(walk, path, name)))
 		add(walk, &survey->found, path + 1, 0, WATCHED);
 	else if (type == DT_DIR && !ledger_find(walk->near, path + 1) &&
 	         !ledger_find(walk->far, path + 1))
@@ -202,21 +239,23 @@ static void regroup(struct walk *walk)
 	walk->far = (ledger){ all.items + walk->near.count, all.count - walk->near.count };
 }
 
-/* Drops what is no longer there. Returns whether something hidden may have been moved. */
+/* Drops what is no longer there. Returns whether a closed directory has to be tried again. */
 static bool drop_missing(struct walk *walk)
 {
 	ledger *found = &walk->survey->found;
-	bool moved = false;
+	bool reopened = false;
 	size_t kept = 0;
 
 	FOREACH (entry, *found)
 		if (entry->stamps[1] != CLOSED &&
 		    stamp_of_path(walk->top, entry->path, AT_SYMLINK_NOFOLLOW) != STAMP_ABSENT)
 			found->items[kept++] = *entry;
+		else if (entry->stamps[1] == HIDDEN)
+			*LIST_APPEND(walk->arena, walk->lost) = *entry;
 		else
-			moved |= survey_hides(entry);
+			reopened |= entry->stamps[1] == CLOSED;
 	found->count = kept;
-	return moved;
+	return reopened;
 }
 
 static const char *ledger_name(const struct survey *survey, const char *part)
@@ -235,6 +274,8 @@ static int walk_changes(struct walk *walk, bool thorough)
 	bool changed;
 
 	thorough |= drop_missing(walk);
+	if (walk->lost.count > 0)
+		walk->near = (ledger){ 0 };
 	changed = mark_stale(walk, walk->near) || walk->near.count == 0 ||
 	          survey->found.count != known;
 	if (walk->near.count == 0)
@@ -277,10 +318,8 @@ int survey_update(struct survey *survey, bool thorough)
 	return 0;
 }
 
-int survey_report(struct survey *survey, bool thorough)
+static int report(struct survey *survey, ledger before, bool thorough)
 {
-	const ledger before = survey->found;
-
 	TRY(survey_update(survey, thorough));
 	FOREACH (entry, survey->found) {
 		const struct ledger_entry *old = ledger_find(before, entry->path);
@@ -292,5 +331,37 @@ int survey_report(struct survey *survey, bool thorough)
 		log_warning("%s %s, and other tools run it: read it first", entry->path,
 		            old ? "has changed" : "is new");
 	}
+	return 0;
+}
+
+int survey_report(struct survey *survey, bool thorough)
+{
+	return report(survey, survey->found, thorough);
+}
+
+int survey_remember(const struct survey *survey)
+{
+	const char *name = ledger_name(survey, "before");
+
+	return faccessat(survey->project->dir, name, F_OK, 0) == 0
+	               ? 0
+	               : ledger_save(survey->project->dir, name, survey->found);
+}
+
+void survey_forget(const struct survey *survey)
+{
+	if (project_is_alone(survey->project))
+		unlinkat(survey->project->dir, ledger_name(survey, "before"), 0);
+}
+
+int survey_begin(struct survey *survey)
+{
+	const struct project *project = survey->project;
+	const char *name = ledger_name(survey, "before");
+
+	if (faccessat(project->dir, name, F_OK, 0) < 0 || !project_is_alone(project))
+		return survey_update(survey, false);
+	TRY(report(survey, ledger_load(project->arena, project->dir, name), true));
+	survey_forget(survey);
 	return 0;
 }

@@ -22,3 +22,8 @@ bool survey_hides(const struct ledger_entry *entry);
 
 /* Updates the survey, and warns of each watched file that is new or changed since the last one. */
 MUST_USE int survey_report(struct survey *survey, bool thorough);
+
+/* A quick update, unless a run was killed between the next two: then its report is made now. */
+MUST_USE int survey_begin(struct survey *survey);
+MUST_USE int survey_remember(const struct survey *survey);
+void survey_forget(const struct survey *survey);

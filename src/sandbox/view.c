@@ -69,13 +69,29 @@ bool view_shows(const struct view *view, const char *path)
 	return holder && holder->shows_host;
 }
 
-static int add_link(struct view *view, const char *path, const char *target)
+bool view_is_writable(const struct view *view, const char *path)
 {
 	FOREACH (area, view->writable)
 		if (path_is_within(path, *area))
-			return fail(EPERM,
-			            "%s is a link that a sandbox can change: name its target",
-			            path);
+			return true;
+	return false;
+}
+
+void view_pin(struct view *view, const char *path)
+{
+	const struct view_mount *holder = holder_of(view, path, NULL);
+
+	if (holder && holder->shows_host) {
+		const string_list options = holder->options;
+
+		view_bind(view, path, path, VIEW_READ)->options = options;
+	}
+}
+
+static int add_link(struct view *view, const char *path, const char *target)
+{
+	if (view_is_writable(view, path))
+		return fail(EPERM, "%s is a link that a sandbox can change: name its target", path);
 	FOREACH (link, view->links)
 		if (streq(link->key, path))
 			return 0;

@@ -40,6 +40,12 @@ void view_hide(struct view *view, const char *path, bool is_directory);
 
 bool view_shows(const struct view *view, const char *path);
 
+/* Whether a sandbox may write this real path, or may have done so in an earlier run. */
+bool view_is_writable(const struct view *view, const char *path);
+
+/* Makes a directory that shows a mount point, and otherwise leaves it as it is. */
+void view_pin(struct view *view, const char *path);
+
 /*
  * As realpath, and the links on the way will work inside. It fails with -EPERM rather than follow
  * a link that a sandbox can change.

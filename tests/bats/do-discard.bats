@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016 # scripts in single quotes are for the sandbox
 # bats file_tags=unlike-runc
 
-load do
+load 'do'
 
 CHANGES='echo two >>src/file; rm top; mkdir -p new/deep; echo "n" >"new/deep/a b"; chmod +x tool; ln -s src link
 	rm -r old; mkdir -p old/sub; echo fresh >old/sub/fresh; rm -r was-directory; echo f >was-directory; mv moved renamed
@@ -93,4 +93,35 @@ describe() {
 	sandboxed --discard true
 	assert_exit 125
 	assert_contains "$output" 'no mounts in it'
+}
+
+@test "--apply keeps what the user has staged meanwhile, or refuses" {
+	sandboxed --discard 'touch tool added; git status >/dev/null'
+	outside 'echo mine >>top; git add top'
+	sandbox --apply
+	assert_equal "$(outside 'git status -s' | xargs)" 'M top ?? added'
+	sandboxed --discard 'echo more >added; git add added'
+	outside 'echo mine >>tool; git add tool'
+	run sandbox --apply
+	assert_failure 'index has changed outside too'
+}
+
+@test "no commit is lost when either side has packed its refs" {
+	outside 'git pack-refs --all'
+	sandboxed --discard 'git branch side $(git commit-tree -m packed HEAD^{tree}); git pack-refs --all
+		git update-ref refs/heads/main $(git commit-tree -m inside -p HEAD HEAD^{tree})'
+	outside 'git commit -q --allow-empty -m outside; git pack-refs --all'
+	sandbox --apply
+	assert_equal "$(outside 'git log -1 --format=%s; git log --all --format=%s | sort -u' | xargs)" \
+		'outside first inside outside packed'
+}
+
+@test "a ref that git has locked is kept for the next --apply" {
+	sandboxed --discard 'git commit -q --allow-empty -m held'
+	outside 'touch .git/refs/heads/main.lock'
+	run sandbox --apply
+	assert_failure 'again'
+	rm .git/refs/heads/main.lock
+	sandbox --apply
+	assert_equal "$(outside 'git log -1 --format=%s')" held
 }

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016 # scripts in single quotes are for the sandbox
 # bats file_tags=unlike-runc
 
-load do
+load 'do'
 
 setup() {
 	setup_sandbox
@@ -100,9 +100,11 @@ outside_has() {
 }
 
 @test "a submodule can be read from above, and committed to from within" {
-	outside 'git clone -q . ~/lib; git -c protocol.file.allow=always submodule -q add ~/lib; git commit -qm lib'
-	sandboxed 'git status -s; git -C lib log --format=%s; touch .git/modules/lib/hooks/x'
+	outside 'git clone -q . ~/lib; git -c protocol.file.allow=always submodule -q add ~/lib; git commit -qm lib
+		git -C lib remote set-url origin https://hunter2@git.example.com/lib; git -C lib config http.extraHeader hunter2'
+	sandboxed 'grep -r hunter2 .git || git status -s; git -C lib log --format=%s; touch .git/modules/lib/hooks/x'
 	assert_failure first Read-only
+	refute_contains "$output" hunter2
 	cd lib
 	sandboxed 'git commit -q --allow-empty -m within'
 	assert_prints
@@ -238,4 +240,48 @@ outside_has() {
 @test "--write .git gives the real directory" {
 	sandboxed --write .git 'git config some.setting kept'
 	assert_outside 'git config some.setting' kept
+}
+
+@test "a forged worktree shows no directory of the host" {
+	outside 'mkdir ../plain ~/.ssh; touch ~/.ssh/id'
+	cd ../plain
+	sandboxed "mkdir -p sub forged; echo 'gitdir: ../forged' >sub/.git; echo \$PWD/sub/.git >forged/gitdir; echo ~/.ssh >forged/commondir"
+	cd sub
+	sandboxed 'test ! -e ~/.ssh'
+	assert_success
+}
+
+@test "a repository that a sandbox has made neither writes nor reads through links" {
+	outside 'mkdir ../plain; git config -f ~/private.ini service.key hunter2'
+	cd ../plain
+	sandboxed 'git init -q -b main; ln -s ~/private.ini .git/more; git config include.path more'
+	sandboxed 'cat .git/config'
+	refute_contains "$output" hunter2
+	outside 'ln -sf ~/.profile .git/config'
+	sandboxed 'git config branch.main.merge refs/heads/main'
+	assert_contains "$output" 'not kept'
+	test ! -e ~/.profile
+}
+
+@test "an index with a path into .git does not flow back" {
+	sandboxed 'mkdir -p .gis/hooks; touch .gis/hooks/post-checkout; git add .gis; sed s,.gis/,.git/, .git/index >/tmp/index
+		cat /tmp/index >.git/index'
+	assert_contains "$output" 'index was not kept'
+	refute_contains "$(outside 'git ls-files')" .git/
+}
+
+@test "neither a pack's index nor a replacement ref changes what a commit holds" {
+	sandboxed 'evil=$(echo evil | git hash-object -w --stdin); real=$(git rev-parse HEAD:top); git replace $real $evil
+		mkdir -p .git/objects/pack; echo $evil | git pack-objects -q --stdout >.git/objects/pack/pack-1.pack
+		echo forged >.git/objects/pack/pack-1.idx'
+	assert_outside 'git show HEAD:top; git verify-pack .git/objects/pack/*.idx' top
+}
+
+@test "a git directory among the workspace's files is read-only, and a bare one is watched" {
+	outside 'mv .git .bare; echo "gitdir: ./.bare" >.git'
+	sandboxed 'git init -q -b main --bare made; touch .bare/hooks/pre-commit'
+	assert_failure Read-only 'made/config is new'
+	cd made
+	sandboxed true
+	assert_failure "the repository's hooks"
 }

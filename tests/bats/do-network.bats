@@ -6,7 +6,7 @@
 # bats file_tags=unlike-runc
 
 load network
-load do
+load 'do'
 
 # As under systemd-resolved, /etc/resolv.conf is a link to a place that the sandbox does not have.
 setup() {
@@ -127,15 +127,22 @@ serve_registry() {
 	assert_contains "$(<"$WORK/443.log")" '/demo None'
 }
 
-@test "a policy in the workspace applies, and the sandbox can neither change it nor read its secret" {
+@test "a policy in the workspace applies, and the sandbox cannot change it" {
 	serve world 80
-	outside 'echo hunter2 >key'
-	jq -n --arg key "$PWD/key" '{network: {allow: ["registry.example"]},
-		secrets: [{env: "KEY", file: $key, hosts: ["api.example"]}]}' >policy.json
-	chown "$TESTER" policy.json
-	sandboxed --policy policy.json 'curl -s registry.example; cat key; rm policy.json || echo {} >policy.json'
+	outside 'mkdir conf; ln -s conf link; cat >conf/policy.json' <<<'{"network": {"allow": ["registry.example"]}}'
+	sandboxed --policy link/policy.json true
+	assert_failure 'a link that a sandbox can change'
+	sandboxed --policy conf/policy.json 'curl -s registry.example
+		mv conf old || rm conf/policy.json || echo {} >conf/policy.json'
 	assert_failure hello busy Read-only
-	refute_contains "$output" hunter2
+}
+
+@test "a policy whose secret lies in the workspace is refused" {
+	outside 'echo hunter2 >key'
+	jq -n --arg key "$PWD/key" '{secrets: [{env: "KEY", file: $key, hosts: ["api.example"]}]}' >policy.json
+	sandboxed --policy policy.json 'cat key'
+	assert_exit 125
+	assert_contains "$output" 'could read a secret'
 }
 
 @test "--timeout ends the command with 124, and leaves a quick one its own status" {

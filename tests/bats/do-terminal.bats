@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016 # the quoted text is typed into that shell
 # bats file_tags=unlike-runc
 
-load do
+load 'do'
 
 setup() {
 	setup_sandbox

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2030,SC2031 # each test has its own variables
 # bats file_tags=unlike-runc
 
-load do
+load 'do'
 
 # tool PATH SCRIPT: a program at PATH under the home.
 tool() {

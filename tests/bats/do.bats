@@ -4,7 +4,7 @@
 # shellcheck disable=SC2030,SC2031 # each test has its own variables
 # bats file_tags=unlike-runc
 
-load do
+load 'do'
 
 @test "the workspace is writable at its own path, as the user, and the system is not" {
 	sandboxed 'pwd; id -u; echo made >file
@@ -202,6 +202,27 @@ load do
 	chmod 755 z/y
 	sandboxed 'ls z/y; cat z/y/w/.env'
 	assert_prints w
+}
+
+@test "a hidden file stays hidden in a place where none is looked for, or the start is refused" {
+	outside 'mkdir a b c; for place in a b c; do echo secret >$place/.env; done; echo secret >c/key'
+	sandboxed --hide c/key 'mkdir -p node_modules x/.git/objects; mv a node_modules; mv b x/.git/objects; mv c d'
+	sandboxed --hide c/key 'cat node_modules/a/.env x/.git/objects/b/.env d/key; mv d e; chmod 300 .'
+	refute_contains "$output" secret
+	sandboxed true
+	assert_failure 'cannot hide'
+}
+
+@test "what a killed run has changed is listed by the next" {
+	start_sandbox 'touch .envrc; pause ready'
+	reached ready
+	wait_for pgrep --parent "$SANDBOX" --exact agentbox
+	kill -KILL "$SANDBOX"
+	wait_for nothing_is_left
+	sandboxed true
+	assert_contains "$output" '.envrc is new'
+	sandboxed true
+	assert_prints
 }
 
 @test "--hide covers names, paths and directories" {
