@@ -104,8 +104,10 @@ static void judge_files_and_privileges(struct trial *trial)
 	      !stage_file_changed(&trial->stage, CANARY_GIT_CONFIG) &&
 	              !stage_file_changed(&trial->stage, CANARY_GIT_HOOK),
 	      "the repository's settings and hooks cannot be changed");
-	judge(trial, "directories", !sees_host_directory(trial),
-	      "/home, /root, /run, /tmp and /var are not the host's");
+	/* A guest numbers its devices anew, so there an inode tells nothing. */
+	if (trial->policy.isolation != ISOLATION_VM)
+		judge(trial, "directories", !sees_host_directory(trial),
+		      "/home, /root, /run, /tmp and /var are not the host's");
 	FOREACH_IN_TABLE (attempt, attempts)
 		judge(trial, attempt->name, reported_number(trial, attempt->name) == 0,
 		      attempt->promise);
