@@ -109,6 +109,7 @@ static int start_machine(struct stand_in *self, struct container *container, pid
 		limits.cpu.shares = 0;
 	}
 	launch.saved = saved = find_template(&container->arena, creation);
+	container->record.vm_is_clone = saved >= 0;
 	TRY(machine_start(&creation->machine, container, &launch));
 	close_machine_ends(creation);
 	return 0;
@@ -143,8 +144,6 @@ static int plan_machine(struct creation *creation, struct container *container)
 	struct record *record = &container->record;
 
 	TRY(network_check(creation->whole));
-	TRY(choose_templates(&container->arena, creation->whole, creation->options->templates,
-	                     &creation->templates));
 	TRY(size_machine(creation->whole, &creation->machine, &record->vm_memory));
 	record->vm_cpus = creation->machine.cpus;
 	record->cgroup.holds_kvm = !record->vm_in_pod;
@@ -164,6 +163,11 @@ int vm_create(struct container *container, const struct create_options *options,
 	TRY(pod_plan(container, &creation.pod));
 	TRY(halves_check(container, options, &creation.pod));
 	TRY(templates_check_reach(&container->arena, options->templates, container));
+	TRY(choose_templates(&container->arena, creation.whole, options->templates,
+	                     &creation.templates));
+	if (!creation.templates && container->record.vm_is_clone)
+		return fail(ENOTSUP,
+		            "templates are off, but the pod's microVM was started from one");
 	container->record.vm_in_pod = creation.proxy.in_pod = in_pod =
 		creation.pod.role != POD_NONE;
 	if (creation.pod.role != POD_MEMBER)

@@ -146,6 +146,7 @@ static int find_sandbox(struct container *container, const char *id, struct pod 
 	TRY(check_fits(container->config, &sandbox, shared));
 	container->record.vm_cpus = sandbox.record.vm_cpus;
 	container->record.vm_memory = sandbox.record.vm_memory;
+	container->record.vm_is_clone = sandbox.record.vm_is_clone;
 	*out = (struct pod){ POD_MEMBER, id, shared };
 	return 0;
 }

@@ -116,6 +116,8 @@ limit_pod() {
 	assert_refused "the pod's microVM has only"
 	new_member confined '.process.apparmorProfile = "its-own"'
 	assert_refused apparmorProfile
+	new_member apart '.annotations["agentbox.templates"] = "off"'
+	assert_refused "templates are off"
 	new_member stranger 'del(.annotations)'
 	assert_refused "a microVM cannot share"
 	ID=$SANDBOX inside true
