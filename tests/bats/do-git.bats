@@ -206,17 +206,15 @@ outside_has() {
 @test "a commit survives agentbox being killed" {
 	start_sandbox 'git checkout -qb work; echo two >>top; git commit -qam kept; pause done'
 	reached 'done'
-	kill -KILL "$SANDBOX"
-	wait_for nothing_is_left
+	kill_sandbox
 	assert_outside 'git status -sb; git log -1 --format=%s; git fsck' '## work' kept
 }
 
 @test "after all its processes are killed, the next run recovers the commit, even beside a rival" {
 	start_sandbox 'pause ready; git commit -q --allow-empty -m inside; git branch extra; touch .git/index.lock; pause done'
 	reached ready
-	wait_for pgrep --parent "$SANDBOX" --exact agentbox
-	keeper=$(pgrep --parent "$SANDBOX" --exact agentbox)
-	kill -KILL "$keeper"
+	wait_for keeper
+	kill -KILL "$(keeper)"
 	resume
 	reached 'done'
 	kill -KILL "$SANDBOX"

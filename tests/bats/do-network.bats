@@ -155,9 +155,7 @@ serve_registry() {
 }
 
 @test "a sandbox with a gateway leaves nothing when agentbox is killed" {
-	start_sandbox --allow registry.example 'sleep 0.1; pause ready'
+	start_sandbox --allow registry.example 'pause ready'
 	reached ready
-	wait_for pgrep --parent "$SANDBOX" --exact agentbox
-	kill -KILL "$SANDBOX"
-	wait_for nothing_is_left
+	kill_sandbox
 }

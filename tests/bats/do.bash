@@ -85,3 +85,14 @@ nothing_runs() {
 nothing_is_left() {
 	nothing_runs && [[ -z $(compgen -G "$STATE/do-*") ]]
 }
+
+# Print the pid of the process that tidies up after $SANDBOX. It starts a moment after the command.
+keeper() {
+	pgrep --parent "$SANDBOX" --exact agentbox
+}
+
+kill_sandbox() {
+	wait_for keeper
+	kill -KILL "$SANDBOX"
+	wait_for nothing_is_left
+}

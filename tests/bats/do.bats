@@ -115,9 +115,7 @@ load 'do'
 	nothing_is_left
 	start_sandbox 'setsid sleep 1000 & pause ready'
 	reached ready
-	wait_for pgrep --parent "$SANDBOX" --exact agentbox
-	kill -KILL "$SANDBOX"
-	wait_for nothing_is_left
+	kill_sandbox
 	background "${AS_USER[@]}" sh -c '"$0" do -- sh -c "echo started; sleep 1000"; :' "$AGENTBOX" >"$OUT"
 	reached started
 	kill -KILL "$!"
@@ -216,9 +214,7 @@ load 'do'
 @test "what a killed run has changed is listed by the next" {
 	start_sandbox 'touch .envrc; pause ready'
 	reached ready
-	wait_for pgrep --parent "$SANDBOX" --exact agentbox
-	kill -KILL "$SANDBOX"
-	wait_for nothing_is_left
+	kill_sandbox
 	sandboxed true
 	assert_contains "$output" '.envrc is new'
 	sandboxed true
