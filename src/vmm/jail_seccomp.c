@@ -23,6 +23,7 @@ static const struct condition {
 	uint32_t call, argument, mask, value;
 } conditions[] = {
 	{ SYS_ioctl, 1, UINT32_MAX, KVM_RUN },
+	{ SYS_ioctl, 1, UINT32_MAX, KVM_IRQ_LINE },
 	{ SYS_ioctl, 1, UINT32_MAX, TUNGETIFF },
 	{ SYS_ioctl, 1, UINT32_MAX, TUNSETOFFLOAD },
 	{ SYS_ioctl, 1, UINT32_MAX, TUNSETVNETHDRSZ },

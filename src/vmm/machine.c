@@ -41,8 +41,7 @@ static int create_devices(struct machine *machine)
 	TRY(net_device_init(&machine->net, &machine->ram, pages[1]));
 	TRY(vsock_device_init(&machine->vsock, &machine->ram, pages[2]));
 	TRY(device_init(&machine->entropy, &entropy_type, &machine->ram, pages[3]));
-	TRY(device_init(&machine->balloon, &balloon_type, &machine->ram, pages[4]));
-	return serial_init(&machine->serial);
+	return device_init(&machine->balloon, &balloon_type, &machine->ram, pages[4]);
 }
 
 static int map_memory(struct machine *machine)
@@ -67,28 +66,10 @@ static int map_memory(struct machine *machine)
 	return VM_IOCTL(machine, KVM_SET_USER_MEMORY_REGION, &registers);
 }
 
-static int route_interrupts(struct machine *machine, uint32_t flags)
-{
-	struct kvm_irqfd line = { (uint32_t)machine->serial.interrupt, LAYOUT_SERIAL_IRQ, flags };
-
-	TRY(VM_IOCTL(machine, KVM_IRQFD, &line));
-	for (uint32_t index = 0; index < MACHINE_DEVICES; index++) {
-		line.fd = (uint32_t)machine->devices[index]->interrupt;
-		line.gsi = LAYOUT_FIRST_DEVICE_IRQ + index;
-		TRY(VM_IOCTL(machine, KVM_IRQFD, &line));
-	}
-	return 0;
-}
-
-int machine_settle_interrupts(struct machine *machine)
-{
-	return route_interrupts(machine, KVM_IRQFD_FLAG_DEASSIGN);
-}
-
 /* The two writes of a device at work stay in the kernel. Nobody reads `ignored`. */
 static int connect_device(struct machine *machine, uint32_t index, int ignored)
 {
-	const struct device *const device = machine->devices[index];
+	struct device *const device = machine->devices[index];
 	const uint64_t page = LAYOUT_DEVICES + index * RAM_PAGE_SIZE;
 	const struct kvm_ioeventfd notification = {
 		.addr = page + VIRTIO_MMIO_QUEUE_NOTIFY,
@@ -103,6 +84,7 @@ static int connect_device(struct machine *machine, uint32_t index, int ignored)
 		.fd = ignored,
 	};
 
+	device->interrupt = (struct interrupt){ machine->vm, LAYOUT_FIRST_DEVICE_IRQ + index };
 	TRY(VM_IOCTL(machine, KVM_IOEVENTFD, &notification));
 	return VM_IOCTL(machine, KVM_IOEVENTFD, &acknowledgement);
 }
@@ -116,7 +98,9 @@ static int connect_devices(struct machine *machine)
 		return fail_errno("eventfd");
 	for (uint32_t index = 0; index < MACHINE_DEVICES; index++)
 		TRY(connect_device(machine, index, ignored));
-	return route_interrupts(machine, 0);
+	machine->serial =
+		(struct serial){ PTHREAD_MUTEX_INITIALIZER, { machine->vm, LAYOUT_SERIAL_IRQ } };
+	return 0;
 }
 
 /*

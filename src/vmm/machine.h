@@ -51,8 +51,5 @@ MUST_USE int machine_create(struct machine *machine, int kvm, unsigned cpus);
 MUST_USE int machine_create_to_boot(struct machine *machine, int kvm,
                                     const struct machine_shape *shape, const char *argument);
 
-/* Returns once each interrupt so far is in a controller. No later one gets there. */
-MUST_USE int machine_settle_interrupts(struct machine *machine);
-
 /* Adds a thread for each device and each processor. */
 MUST_USE int machine_add_threads(struct machine *machine);

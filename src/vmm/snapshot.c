@@ -89,7 +89,6 @@ int snapshot_save(struct snapshot *snapshot, int file, struct machine *machine)
 		vcpu_stop(&machine->vcpus[id]);
 	for (size_t i = 0; i < MACHINE_DEVICES; i++)
 		device_save(machine->devices[i], &snapshot->devices[i]);
-	TRY(machine_settle_interrupts(machine));
 	snapshot->serial = machine->serial.registers;
 	snapshot->waiting_port = machine->vsock.waiting_port;
 	for (unsigned id = 0; id < machine->cpus; id++)

@@ -78,7 +78,6 @@ void driver_start(void)
 void driver_finish(void)
 {
 	fd_close(&driver.device->notify);
-	fd_close(&driver.device->interrupt);
 	fd_close(&driver.device->epoll);
 }
 
@@ -136,9 +135,17 @@ const char *driver_notify(void)
 	return device_serve(driver.device, 0);
 }
 
+static bool interrupted;
+
+void interrupt_raise(UNUSED const struct interrupt *interrupt)
+{
+	interrupted = true;
+}
+
 bool driver_was_interrupted(void)
 {
-	eventfd_t count;
+	const bool was = interrupted;
 
-	return eventfd_read(driver.device->interrupt, &count) == 0;
+	interrupted = false;
+	return was;
 }

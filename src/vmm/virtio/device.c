@@ -67,11 +67,10 @@ int device_init(struct device *device, const struct device_type *type, const str
 		.ram = ram,
 		.page = page,
 		.notify = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-		.interrupt = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	if (device->notify < 0 || device->interrupt < 0 || device->epoll < 0)
+	if (device->notify < 0 || device->epoll < 0)
 		return fail_errno("create the %s device", type->name);
 	show(device, VIRTIO_MMIO_MAGIC_VALUE, MAGIC);
 	show(device, VIRTIO_MMIO_VERSION, MMIO_VERSION);
@@ -296,7 +295,7 @@ void device_publish(struct device *device)
 	FOREACH_IN_TABLE (queue, device->queues)
 		wanted |= virtqueue_publish(queue);
 	if (wanted)
-		eventfd_write(device->interrupt, 1);
+		interrupt_raise(&device->interrupt);
 }
 
 void device_set_config(struct device *device, const void *config, size_t size)
@@ -308,6 +307,6 @@ void device_set_config(struct device *device, const void *config, size_t size)
 	if (device->registers.status & VIRTIO_CONFIG_S_DRIVER) {
 		device->registers.interrupt_status |= VIRTIO_MMIO_INT_CONFIG;
 		show_registers(device);
-		eventfd_write(device->interrupt, 1);
+		interrupt_raise(&device->interrupt);
 	}
 }

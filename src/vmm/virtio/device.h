@@ -1,6 +1,6 @@
 /*
- * A virtio device on the MMIO transport (virtio 1.2, section 4.2). It knows nothing of KVM: it is
- * notified through one eventfd and interrupts through another.
+ * A virtio device on the MMIO transport (virtio 1.2, section 4.2). It knows nothing of KVM, and is
+ * notified through an eventfd.
  *
  * No register has a side effect when read, so the device keeps them all up to date in a page that
  * the guest maps read-only. Reads cost no VM exit, and only writes arrive here.
@@ -12,6 +12,7 @@
 
 #include <pthread.h>
 
+#include "vmm/interrupt.h"
 #include "vmm/virtio/queue.h"
 
 #define FEATURE(bit) (UINT64_C(1) << (bit))
@@ -50,7 +51,8 @@ struct device {
 	const struct device_type *type;
 	const struct ram *ram;
 	uint32_t *page; /* what the guest reads */
-	int notify, interrupt, epoll;
+	int notify, epoll;
+	struct interrupt interrupt;
 	pthread_mutex_t lock;
 
 	struct device_registers registers;

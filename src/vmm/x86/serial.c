@@ -1,21 +1,11 @@
 #include "vmm/x86/serial.h"
 
 #include <linux/serial_reg.h>
-#include <sys/eventfd.h>
-
-#include "base/error.h"
 
 enum {
 	IIR_FIFOS_ENABLED = 0xc0,
 	IER_KNOWN_BITS = 0x0f,
 };
-
-int serial_init(struct serial *serial)
-{
-	*serial = (struct serial){ PTHREAD_MUTEX_INITIALIZER,
-		                   eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
-	return serial->interrupt < 0 ? fail_errno("create the serial port") : 0;
-}
 
 static bool is_divisor(const struct serial *serial, unsigned offset)
 {
@@ -81,7 +71,7 @@ bool serial_write(struct serial *serial, unsigned offset, uint8_t value)
 		transmitted = offset == UART_TX;
 		serial->registers.emptied |= transmitted || offset == UART_IER;
 		if (!was_interrupting && is_interrupting(serial))
-			eventfd_write(serial->interrupt, 1);
+			interrupt_raise(&serial->interrupt);
 	}
 	pthread_mutex_unlock(&serial->lock);
 	return transmitted;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/macro.h"
+#include "vmm/interrupt.h"
 
 enum {
 	SERIAL_PORTS = 8
@@ -18,11 +19,9 @@ struct serial_registers {
 
 struct serial {
 	pthread_mutex_t lock;
-	int interrupt; /* an eventfd */
+	struct interrupt interrupt;
 	struct serial_registers registers;
 };
-
-MUST_USE int serial_init(struct serial *serial);
 
 uint8_t serial_read(struct serial *serial, unsigned offset);
 

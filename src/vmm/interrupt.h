@@ -1,0 +1,13 @@
+/* An edge-triggered line into the guest. The devices' tests, which have no KVM, supply their own.
+ */
+#pragma once
+
+#include <stdint.h>
+
+struct interrupt {
+	int vm;
+	uint32_t line;
+};
+
+/* For any thread. It has reached the interrupt controller on return. */
+void interrupt_raise(const struct interrupt *interrupt);
