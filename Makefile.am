@@ -73,6 +73,7 @@ libcontainer_a_SOURCES = \
 	src/container/plan.c \
 	src/container/rdt.c src/container/rdt.h \
 	src/container/record.c src/container/record.h \
+	src/container/relay.c src/container/relay.h \
 	src/container/rootfs.c src/container/rootfs.h \
 	src/container/scheduling.c src/container/scheduling.h \
 	src/container/seal.c src/container/seal.h \
@@ -82,6 +83,7 @@ libcontainer_a_SOURCES = \
 	src/container/status.c src/container/status.h \
 	src/container/terminal.c src/container/terminal.h \
 	src/container/tree.c src/container/tree.h \
+	src/container/user_namespaces.c src/container/user_namespaces.h \
 	src/container/userns.c src/container/userns.h \
 	src/container/workload.c src/container/workload.h \
 	src/seccomp/cache.c \
@@ -124,7 +126,6 @@ agentbox_SOURCES = \
 	src/cli/main.c \
 	src/cli/pause.c \
 	src/cli/ps.c \
-	src/cli/relay.c src/cli/relay.h \
 	src/cli/run.c \
 	src/cli/spec.c \
 	src/cli/start.c \

@@ -1,7 +1,7 @@
 /* Staying with a process until it exits: relaying its streams, and passing signals on to it. */
 #pragma once
 
-#include "cli/relay.h"
+#include "container/relay.h"
 
 struct foreground {
 	struct relay relay;

@@ -8,6 +8,7 @@
 #include "base/beneath.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "container/user_namespaces.h"
 #include "policy/enforce.h"
 #include "sandbox/config.h"
 #include "sandbox/discard.h"
@@ -19,7 +20,6 @@
 #include "sandbox/session.h"
 #include "sandbox/settings.h"
 #include "sandbox/tools.h"
-#include "setup/user_namespaces.h"
 
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

@@ -1,7 +1,7 @@
 /* Staying with a sandbox until it ends: its streams, its terminal, and the caller's signals. */
 #pragma once
 
-#include "cli/relay.h"
+#include "container/relay.h"
 #include "sandbox/terminal.h"
 
 struct session {

@@ -7,9 +7,9 @@
 #include "base/privilege.h"
 #include "base/procfs.h"
 #include "cgroup/cgroup.h"
+#include "container/user_namespaces.h"
 #include "policy/policy.h"
 #include "setup/registration.h"
-#include "setup/user_namespaces.h"
 #include "vm/machine.h"
 #include "vmm/probe.h"
 

@@ -14,8 +14,8 @@
 #include "base/error.h"
 #include "base/socket.h"
 #include "base/spawn.h"
+#include "container/user_namespaces.h"
 #include "setup/canary.h"
-#include "setup/user_namespaces.h"
 
 enum {
 	RUN_TIMEOUT_S = 120

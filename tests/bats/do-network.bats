@@ -86,7 +86,8 @@ serve_registry() {
 @test "the caller's proxy, with its password and exceptions, is the gateway's upstream" {
 	serve world 80
 	printf '%s\n' 'Port 3128' 'Listen 127.0.0.1' 'BasicAuth ada hunter-2' 'LogLevel Connect' >"$WORK/proxy.conf"
-	background "${AS_USER[@]}" tinyproxy -d -c "$WORK/proxy.conf" >"$WORK/proxy.log"
+	mount --mkdir --bind "$("$SUITE/../lab/servers.sh")" "$WORK/servers"
+	background "${AS_USER[@]}" "$WORK/servers/bin/tinyproxy" -d -c "$WORK/proxy.conf" >"$WORK/proxy.log"
 	wait_for as_user curl -so /dev/null localhost:3128
 	AS_USER+=(https_proxy=http://ada:hunter%2d2@127.0.0.1:3128/ 'no_proxy=localhost, .example')
 	sandboxed --allow registry.example 'curl -s registry.example; env | grep -i proxy || true'

@@ -19,6 +19,7 @@ setup_sandbox() {
 	: "${AGENTBOX:?set it to the path of an installed runtime}"
 	chmod a+x "$BATS_RUN_TMPDIR"
 	WORK=$BATS_TEST_TMPDIR
+	export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} # for the lab's scripts
 	HOME=$WORK/home
 	PROJECT=$HOME/code/project
 	STATE=$WORK/run/agentbox

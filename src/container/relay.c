@@ -1,4 +1,4 @@
-#include "cli/relay.h"
+#include "container/relay.h"
 
 #include <signal.h>
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-#include "setup/user_namespaces.h"
+#include "container/user_namespaces.h"
 
 #include <sched.h>
 #include <sys/mount.h>
