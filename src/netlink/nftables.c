@@ -84,15 +84,16 @@ void ruleset_table(struct ruleset *rules, uint8_t family, const char *name)
 	put_number(rules, NFTA_TABLE_FLAGS, rules->outlasts_socket ? 0 : NFT_TABLE_F_OWNER);
 }
 
-/* It is made first, since only one that exists can be deleted. */
+/*
+ * An old one is emptied, not deleted. After a batch that has removed anything, closing the socket
+ * waits for an RCU grace period, and in a new table this removes nothing.
+ */
 void ruleset_lasting_table(struct ruleset *rules, uint8_t family, const char *name)
 {
-	static const uint16_t steps[] = { NFT_MSG_NEWTABLE, NFT_MSG_DELTABLE, NFT_MSG_NEWTABLE };
-
 	rules->family = family;
 	rules->table = name;
-	FOREACH_IN_TABLE (step, steps)
-		mnl_attr_put_strz(add_object(rules, *step, 0), NFTA_TABLE_NAME, name);
+	mnl_attr_put_strz(add_object(rules, NFT_MSG_NEWTABLE, 0), NFTA_TABLE_NAME, name);
+	mnl_attr_put_strz(add_object(rules, NFT_MSG_DELRULE, 0), NFTA_RULE_TABLE, name);
 }
 
 static void add_chain(struct ruleset *rules, const char *name, const char *type, uint32_t hook,

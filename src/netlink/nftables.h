@@ -29,7 +29,7 @@ MUST_USE int ruleset_apply(struct ruleset *rules, struct netlink *netlink);
 void ruleset_table(struct ruleset *rules, uint8_t family, const char *name);
 
 /*
- * The exception: a table that nobody owns, in place of any of that name. It goes with its
+ * The exception: a table that nobody owns, and that loses any rules it had. It goes with its
  * namespace, which spares the socket's last holder a wait of several milliseconds.
  */
 void ruleset_lasting_table(struct ruleset *rules, uint8_t family, const char *name);
