@@ -27,6 +27,8 @@ struct oci_seccomp {
 	const struct json *source;
 };
 
+typedef LIST(const struct oci_seccomp *) oci_seccomp_list;
+
 extern const struct schema oci_seccomp_schema;
 extern const struct name oci_seccomp_actions[], oci_seccomp_operators[],
 	oci_seccomp_architectures[], oci_seccomp_flags[];

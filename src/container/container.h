@@ -65,8 +65,8 @@ struct process_options {
 	int stdio[3];                                         /* a negative one is inherited */
 	unsigned extra_fds;        /* how many descriptors after those it inherits too */
 	const bpf_program *filter; /* the config's seccomp profile, if it is already compiled */
-	const struct oci_seccomp *second_profile; /* applies as well as the config's; or NULL */
-	struct stand_in *stand_in;                /* see stand_in.h, or NULL */
+	oci_seccomp_list more_profiles; /* these apply as well as the config's */
+	struct stand_in *stand_in;      /* see stand_in.h, or NULL */
 	bool dies_with_caller;
 };
 

@@ -77,11 +77,10 @@ int launch_prepare(struct launch *launch, struct container *container, struct oc
 	else if (os->seccomp)
 		TRY(filter_compile_cached(&container->arena, container->root, os->seccomp,
 		                          &launch->filter));
-	if (options->second_profile) {
+	FOREACH (profile, options->more_profiles) {
 		bpf_program second;
 
-		TRY(filter_compile_cached(&container->arena, container->root,
-		                          options->second_profile, &second));
+		TRY(filter_compile_cached(&container->arena, container->root, *profile, &second));
 		TRY(filter_stack(&container->arena, &launch->filter, second));
 	}
 	if (options->stand_in)

@@ -83,7 +83,7 @@ static int lower_all(const struct policy_limits *ceilings, struct oci_resources 
 int ceilings_apply(struct arena *arena, const struct policy_limits *ceilings,
                    struct oci_config *config)
 {
-	if (ceilings->memory == 0 && ceilings->millicpus == 0 && ceilings->pids == 0)
+	if (!policy_has_limits(ceilings))
 		return 0;
 	if (ceilings->memory != 0 && config->vm && config->vm->hardware.memory > ceilings->memory)
 		return refuse("vm.hwConfig.memory", "memory");

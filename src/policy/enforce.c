@@ -12,6 +12,7 @@
 #include "gateway/audit.h"
 #include "policy/admit.h"
 #include "policy/ceilings.h"
+#include "policy/guards.h"
 #include "policy/join.h"
 #include "policy/monitor.h"
 #include "policy/stored.h"
@@ -96,19 +97,28 @@ static int finish(struct warden *warden, struct container *container)
 }
 
 /* What every process gets, the first and each exec. `config` is the container's own. */
-static void confine_process(struct arena *arena, const struct policy *policy,
-                            const struct oci_seccomp *profile, struct oci_config *config,
-                            struct oci_process *process, struct process_options *options)
+static int confine_process(struct arena *arena, const struct policy *policy, bool is_vm,
+                           const struct oci_seccomp *profile, struct oci_config *config,
+                           struct oci_process *process, struct process_options *options)
 {
+	oci_seccomp_list profiles = { 0 };
+
 	FOREACH (secret, policy->secrets)
 		*LIST_APPEND(arena, process->env) =
 			arena_printf(arena, "%s=%s", secret->env, secret->placeholder);
 	if (trust_is_needed(policy))
 		trust_set_variables(arena, process);
-	if (config->os.seccomp)
-		options->second_profile = profile;
-	else
-		config->os.seccomp = profile;
+	if (profile)
+		*LIST_APPEND(arena, profiles) = profile;
+	if (!is_vm)
+		TRY(guards_add(arena, policy, &profiles));
+	FOREACH (each, profiles) {
+		if (config->os.seccomp)
+			*LIST_APPEND(arena, options->more_profiles) = *each;
+		else
+			config->os.seccomp = *each;
+	}
+	return 0;
 }
 
 static struct oci_config *config_to_edit(struct container *container)
@@ -193,8 +203,8 @@ static int plan(struct enforcement *self, struct container *container)
 	TRY(policy_load_profile(arena, policy, NULL, &self->profile));
 	if (policy->network)
 		TRY(plan_network(self, container, config));
-	confine_process(arena, policy, self->profile, config, config->process,
-	                &self->options.process);
+	TRY(confine_process(arena, policy, self->is_vm, self->profile, config, config->process,
+	                    &self->options.process));
 	container->record.has_policy = true;
 	self->options.warden = &self->warden;
 	return 0;
@@ -203,8 +213,7 @@ static int plan(struct enforcement *self, struct container *container)
 static bool needs_warden(const struct policy *policy)
 {
 	return policy->network || policy->seccomp || policy->timeout_ms != 0 || policy->audit ||
-	       policy->limits.memory != 0 || policy->limits.millicpus != 0 ||
-	       policy->limits.pids != 0;
+	       policy_has_limits(&policy->limits);
 }
 
 static int create(struct enforcement *self, struct container *container, struct process_handle *out)
@@ -287,8 +296,8 @@ int enforce_exec(struct container *container, struct oci_process *process,
 		TRY(stored_policy_load(arena, container, &policy));
 		TRY(policy_load_profile(arena, &policy, container, &profile));
 		TRY(admit_process(container, &policy, is_vm, process));
-		confine_process(arena, &policy, profile, config_to_edit(container), process,
-		                &confined.process);
+		TRY(confine_process(arena, &policy, is_vm, profile, config_to_edit(container),
+		                    process, &confined.process));
 	}
 	if (policy.audit)
 		TRY(audit_exec(container, policy.audit, process->args));

@@ -94,6 +94,11 @@ struct policy {
 	LIST(struct policy_forward) forwards;
 };
 
+static inline bool policy_has_limits(const struct policy_limits *limits)
+{
+	return limits->memory != 0 || limits->millicpus != 0 || limits->pids != 0;
+}
+
 /* `out` starts zeroed. An error begins with `file`. With secrets, `network` is never NULL. */
 MUST_USE int policy_parse(struct arena *arena, const char *file, struct buffer text,
                           struct policy *out);

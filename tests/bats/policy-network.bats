@@ -8,6 +8,7 @@
 load helpers
 load network
 load policy
+load profiles
 
 setup() {
 	setup_bundle
@@ -90,6 +91,32 @@ make_ca() {
 		ip -o link | grep -c ': eth0' || true; $TRY_HOSTS" 'grant(["NET_RAW", "NET_ADMIN"])'
 	assert_prints 0 refused refused refused
 	has_links box eth0 lo
+}
+
+@test "there is no way to a vsock socket, whatever the profiles allow" {
+	local calls=("SYS_socket,"{AF_INET=allowed,AF_VSOCK=EAFNOSUPPORT,0x100000028=EAFNOSUPPORT}
+		SYS_io_uring_setup=ENOSYS SYS_clone3=allowed "SYS_unshare,CLONE_NEWCGROUP=allowed")
+	# socket, socketcall's socket and connect, and io_uring_setup; and x32's socket
+	[[ $HOSTTYPE != x86_64 ]] || calls+=("i386:359,"{AF_INET=allowed,AF_VSOCK=EAFNOSUPPORT}
+		"i386:102,"{1=EAFNOSUPPORT,3=allowed} i386:425=ENOSYS "0x40000029,AF_VSOCK=EAFNOSUPPORT")
+	assert_verdicts "${calls[@]}"
+}
+
+# To delete the table would make the monitor's exit wait for the kernel. Its handle would change.
+@test "a second gateway in the engine's namespace replaces the first one's rules, in the same table" {
+	local round tables=()
+	mkdir "$ROOTFS/www"
+	for round in first second; do
+		echo "$round" >"$ROOTFS/www/index.html"
+		set_script "httpd -h /www -p 8080; echo $round; exec sleep 1000"
+		start_container
+		wait_for file_has "$OUT" "$round"
+		assert_equal "$(in_netns world busybox wget -qO- http://203.0.113.2:8080/)" "$round"
+		assert_equal "$(in_netns box nft list ruleset | grep -c tproxy)" 1
+		tables+=("$(in_netns box nft --handle list ruleset | grep '^table.*handle')")
+		delete_with_monitor
+	done
+	assert_equal "${tables[1]}" "${tables[0]}"
 }
 
 @test "the engine's addresses and loopback lead in, and its sysctls apply inside" {

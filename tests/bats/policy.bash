@@ -33,6 +33,38 @@ assert_audited() {
 	done
 }
 
+# assert_verdicts CALL=VERDICT...: with profiles.bash. They hold for the first process and for exec,
+# with no other profile, and with both an engine's and a policy's that allow those calls.
+assert_verdicts() {
+	local way
+	install_support verdict
+	for way in alone stacked; do
+		if [[ $way == stacked ]]; then
+			jq -n '{defaultAction: "SCMP_ACT_ALLOW", architectures: ["SCMP_ARCH_X86", "SCMP_ARCH_X32"]}' \
+				>"$WORK/open.json"
+			policy "$(<"$POLICY")"' | .seccomp = $work + "/open.json"'
+			configure '.linux.seccomp = $open[0]' --slurpfile open "$WORK/open.json"
+		fi
+		run verdicts first "${@%=*}"
+		assert_prints "${@#*=}" || return
+		set_script 'exec sleep 1000'
+		start_container
+		run verdicts exec "${@%=*}"
+		assert_prints "${@#*=}" || return
+		runtime delete --force "$ID"
+	done
+}
+
+# under first|exec COMMAND...
+under() {
+	if [[ $1 == exec ]]; then
+		runtime exec "$ID" "${@:2}"
+	else
+		set_script "${*:2}"
+		runtime run "$ID" </dev/null
+	fi
+}
+
 # monitor_field FILTER: from the record of the container's monitor.
 monitor_field() {
 	jq -r ".siblings[] | select(.name == \"monitor\") | $1" "$STATE/$ID/state.json"

@@ -6,6 +6,7 @@
 
 load helpers
 load policy
+load profiles
 load throwaway
 
 setup() {
@@ -77,6 +78,20 @@ teardown() {
 	assert_failure "Read-only file system"
 	configure '.linux.resources.unified = {"pids.max": "max"}'
 	assert_refused pids.max limits.pids
+}
+
+@test "under limits there are nested user namespaces, but no way to mount cgroups in one" {
+	local calls=({"SYS_unshare,","SYS_clone,"}{CLONE_NEWUSER=allowed,CLONE_NEWCGROUP=EPERM,0x112020000=EPERM}
+		SYS_clone3=ENOSYS "SYS_socket,AF_VSOCK=allowed")
+	# getpid, unshare, clone and clone3; and x32's unshare
+	[[ $HOSTTYPE != x86_64 ]] || calls+=(i386:20=allowed i386:{310,120}",CLONE_NEWCGROUP=EPERM"
+		i386:435=ENOSYS "0x40000110,CLONE_NEWCGROUP=EPERM")
+	policy '{limits: {pids: 50}}'
+	run_script 'unshare -Urm sh -ec "mount -t tmpfs none /tmp; echo nested
+		mount -t cgroup2 none /tmp || mount -t cgroup -o pids none /tmp || echo refused" 2>/dev/null' \
+		'grant(["SETFCAP"]) | namespace("cgroup")'
+	assert_prints nested refused
+	assert_verdicts "${calls[@]}"
 }
 
 @test "the seccomp profile applies on top of the engine's, also to exec" {
