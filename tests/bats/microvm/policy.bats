@@ -13,6 +13,14 @@ setup() {
 	setup_world
 }
 
+# new_member NAME SANDBOX PID: as containerd does it, by the namespace of the sandbox's process.
+new_member() {
+	new_bundle "$1"
+	join_network "/proc/$3/ns/net"
+	annotate io.kubernetes.cri.container-type container
+	annotate io.kubernetes.cri.sandbox-id "$2"
+}
+
 @test "a guest, however privileged, reaches only what is allowed, and its ports are reached" {
 	policy '{network: {allow: ["a.example"]}, audit: $audit}'
 	mkdir "$ROOTFS/www"
@@ -69,6 +77,37 @@ setup() {
 	configure 'namespace("network"; $path)' --arg path "$WORK/world.netns"
 	annotate agentbox.net.allow a.example
 	assert_refused "network of one without"
+}
+
+@test "a pod in one microVM has one gateway, and its members serve each other and the outside" {
+	local sandbox=$ID pid boot_id
+	echo the-real-value >"$WORK/key"
+	policy '{network: {allow: ["a.example"]}, audit: $audit,
+		secrets: [{env: "KEY", file: ($work + "/key"), hosts: ["api.example"]}]}'
+	annotate io.kubernetes.cri.container-type sandbox
+	start_container
+	pid=$(container_pid)
+	boot_id=$(inside 'cat /proc/sys/kernel/random/boot_id')
+	new_member server "$sandbox" "$pid"
+	mkdir -p "$ROOTFS/www"
+	echo inside >"$ROOTFS/www/index.html"
+	set_script 'httpd -h /www -p 8080; echo serving; exec sleep 1000'
+	start_container
+	wait_for file_has "$OUT" serving
+	assert_equal "$(in_netns world busybox wget -qO- http://203.0.113.2:8080/)" inside
+	assert_equal "$(in_netns box busybox wget -qO- http://127.0.0.1:8080/)" inside
+
+	new_member client "$sandbox" "$pid"
+	run_script 'cat /proc/sys/kernel/random/boot_id; echo $KEY; md5sum <$SSL_CERT_FILE
+		wget -qO- http://127.0.0.1:8080/; '"$TRY_HOSTS"
+	assert_prints "$boot_id" agentbox-KEY-placeholder "$(md5sum <"$STATE/$sandbox/trust/ca.pem")" \
+		inside hello refused refused
+	assert_audited ".id == \"$sandbox\" and .host == \"b.example\" and .verdict == \"deny\"" \
+		".id == \"$ID\" and .event == \"exit\""
+	use_bundle server
+	runtime delete --force "$ID"
+	use_bundle box
+	delete_with_monitor
 }
 
 @test "a guest gets SIGTERM at the deadline" {
