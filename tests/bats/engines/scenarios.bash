@@ -104,6 +104,22 @@ scenario_pause() {
 	assert_prints awake
 }
 
+# KVM's own thread keeps a cgroup from ever calling itself frozen, so this watches the program.
+scenario_pause_machine() {
+	local count
+	has_counted() { (($(wc -l <count) > $1)); }
+	touch count
+	client run -d -v "$WORK:/work" "$BUSYBOX" sh -c 'while sleep 0.2; do echo >>/work/count; done'
+	wait_for has_counted 0
+	client pause "$NAME"
+	assert_equal "$(container_status)" paused
+	count=$(wc -l <count)
+	sleep 3
+	assert_equal "$(wc -l <count)" "$count"
+	client unpause "$NAME"
+	wait_for has_counted "$count"
+}
+
 scenario_remove_paused() {
 	local pid
 	start_service

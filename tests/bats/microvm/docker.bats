@@ -24,7 +24,7 @@ setup_file() {
 	wait_for prints true inspect State.OOMKilled
 }
 
-@test "docker in a microVM: pause" { scenario_pause; }
+@test "docker in a microVM: pause" { scenario_pause_machine; }
 @test "docker in a microVM: kill" { scenario_kill; }
 @test "docker in a microVM: volumes" { scenario_volume; }
 

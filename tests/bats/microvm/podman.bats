@@ -13,15 +13,12 @@ setup_file() {
 @test "podman in a microVM: exec" { scenario_exec; }
 @test "podman in a microVM: cp" { scenario_cp; }
 @test "podman in a microVM: a missing program gives 127" { scenario_missing_program; }
-@test "podman in a microVM: pause" { scenario_pause; }
+@test "podman in a microVM: pause" { scenario_pause_machine; }
 @test "podman in a microVM: stop" { scenario_stop; }
 
-@test "podman in a microVM: a pod is one machine" {
-	cli pod create --infra-image "$BUSYBOX" --infra-command "sleep 1000" -p 8080:80 pod
-	client run -d --pod pod "$BUSYBOX" httpd -f -h /www
+@test "podman in a microVM: a pod whose first container is not marked as its sandbox is refused" {
+	cli pod create --infra-image "$BUSYBOX" --infra-command "httpd -f -h /www" -p 8080:80 pod
+	run client run -d --pod pod "$BUSYBOX" true
+	assert_failure "did not mark it as a sandbox"
 	wait_for prints hello fetch http://192.0.2.1:8080/
-	run cli run --runtime=agentbox --rm --pod pod "$BUSYBOX" wget -qO- http://127.0.0.1/
-	assert_prints hello
-	assert_equal "$(engine enter pgrep -cx agentbox-vmm)" 1
-	cli pod rm --force --time 0 pod
 }
