@@ -27,7 +27,7 @@ struct oci_seccomp {
 	const struct json *source;
 };
 
-typedef LIST(const struct oci_seccomp *) oci_seccomp_list;
+typedef LIST(struct oci_seccomp) oci_seccomp_list;
 
 extern const struct schema oci_seccomp_schema;
 extern const struct name oci_seccomp_actions[], oci_seccomp_operators[],

@@ -80,7 +80,7 @@ int launch_prepare(struct launch *launch, struct container *container, struct oc
 	FOREACH (profile, options->more_profiles) {
 		bpf_program second;
 
-		TRY(filter_compile_cached(&container->arena, container->root, *profile, &second));
+		TRY(filter_compile_cached(&container->arena, container->root, profile, &second));
 		TRY(filter_stack(&container->arena, &launch->filter, second));
 	}
 	if (options->stand_in)

@@ -109,14 +109,14 @@ static int confine_process(struct arena *arena, const struct policy *policy, boo
 	if (trust_is_needed(policy))
 		trust_set_variables(arena, process);
 	if (profile)
-		*LIST_APPEND(arena, profiles) = profile;
+		*LIST_APPEND(arena, profiles) = *profile;
 	if (!is_vm)
 		TRY(guards_add(arena, policy, &profiles));
 	FOREACH (each, profiles) {
 		if (config->os.seccomp)
 			*LIST_APPEND(arena, options->more_profiles) = *each;
 		else
-			config->os.seccomp = *each;
+			config->os.seccomp = each;
 	}
 	return 0;
 }

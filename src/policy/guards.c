@@ -76,7 +76,6 @@ static void put_refusal(struct json_writer *out, const struct refusal *refusal)
 static int add(struct arena *arena, const struct refusal *refusals, oci_seccomp_list *profiles)
 {
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
-	struct oci_seccomp *profile = arena_alloc(arena, 1, sizeof(*profile));
 	char *text;
 
 	json_put_string(out, "defaultAction", "SCMP_ACT_ALLOW");
@@ -88,9 +87,8 @@ static int add(struct arena *arena, const struct refusal *refusals, oci_seccomp_
 		put_refusal(out, refusals);
 	json_close(out);
 	text = arena_printf(arena, "%s", json_writer_finish(out));
-	*LIST_APPEND(arena, *profiles) = profile;
 	return schema_parse(arena, &oci_seccomp_schema, "the policy's own seccomp profile",
-	                    (struct buffer){ text, strlen(text) }, profile);
+	                    (struct buffer){ text, strlen(text) }, LIST_APPEND(arena, *profiles));
 }
 
 int guards_add(struct arena *arena, const struct policy *policy, oci_seccomp_list *profiles)
