@@ -135,8 +135,11 @@ static int find_sandbox(struct container *container, const char *id, struct pod 
 		            id);
 	TRY(opened);
 	if (sandbox.record.vm_cpus > 0 && !sandbox.record.vm_in_pod)
-return fail(ENOTSUP, "the pod's first container %s has a microVM to itself, as the engine did not mark it as a sandbox", id);
-if (!sandbox.record.vm_in_pod || container_status(&sandbox) != OCI_RUNNING)
+		return fail(ENOTSUP,
+		            "the pod's first container %s has a microVM to itself, as the engine "
+		            "did not mark it as a sandbox",
+		            id);
+	if (!sandbox.record.vm_in_pod || container_status(&sandbox) != OCI_RUNNING)
 		return fail(EINVAL, "the pod's sandbox container %s is not a running microVM", id);
 	TRY(container_proc(&sandbox));
 	shared = namespaces_shared_with(&sandbox, os);

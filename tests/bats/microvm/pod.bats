@@ -2,6 +2,7 @@
 # Several containers in one microVM, set up as CRI-O does it. kubernetes.bats has a real kubelet.
 # shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
 # shellcheck disable=SC2030,SC2031 # each test has its own variables
+# shellcheck disable=SC2034 # the helpers read the variables
 
 load ../helpers
 

@@ -16,7 +16,7 @@ int main(void)
 	if (!file || !fgets(boot_id, sizeof(boot_id), file) || gettimeofday(&now, NULL) < 0 ||
 	    getrandom(&number, sizeof(number), 0) < 0)
 		return 1;
-	printf("%jd%06jd %" PRIx64 " %s %p,%p\n", (intmax_t)now.tv_sec, (intmax_t)now.tv_usec, number,
-	       boot_id, mapping, (void *)&now);
+	printf("%jd%06jd %" PRIx64 " %s %p,%p\n", (intmax_t)now.tv_sec, (intmax_t)now.tv_usec,
+	       number, boot_id, mapping, (void *)&now);
 	return 0;
 }
