@@ -84,7 +84,7 @@ int filter_compile_cached(struct arena *arena, int root, const struct oci_seccom
 	const struct json *source = profile->source;
 	const struct header header = {
 		.runtime = PACKAGE_VERSION,
-		.generator = 2,
+		.generator = 3,
 		.architecture = seccomp_arch_native(),
 		.library = *seccomp_version(),
 		.profile_size = source->length,

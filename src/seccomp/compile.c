@@ -14,6 +14,22 @@ enum {
 	X32_ONLY_FIRST = 512
 };
 
+typedef LIST(uint32_t) abi_list;
+
+/* One name in one rule. */
+struct mention {
+	const struct oci_syscall_rule *rule;
+	const char *name;
+	bool plain; /* allowed whatever its arguments, and mentioned nowhere else */
+};
+typedef LIST(struct mention) mention_list;
+
+/* A mention on one ABI. */
+struct numbered_mention {
+	struct syscall call;
+	struct mention *mention;
+};
+
 static void release_context(scmp_filter_ctx *context)
 {
 	seccomp_release(*context);
@@ -60,35 +76,108 @@ static int add_rule(scmp_filter_ctx context, const struct oci_syscall_rule *rule
 	return 0;
 }
 
-static int add_rules(scmp_filter_ctx context, const struct oci_seccomp *profile)
+/* Some ABIs reach these through one call, so libseccomp turns a rule for one into several. */
+static bool is_multiplexed(const char *name)
 {
+	static const char names[] =
+		"socketcall accept accept4 bind connect getpeername getsockname getsockopt listen "
+		"recv recvfrom recvmmsg recvmsg send sendmmsg sendmsg sendto setsockopt shutdown "
+		"socket socketpair ipc msgctl msgget msgrcv msgsnd semctl semget semop semtimedop "
+		"shmat shmctl shmdt shmget";
+
+	return text_has_word(names, " ", name);
+}
+
+static mention_list find_mentions(struct arena *arena, const struct oci_seccomp *profile)
+{
+	mention_list mentions = { 0 };
+
 	FOREACH (rule, profile->rules) {
+		const bool allows = rule->action == SCMP_ACT_ALLOW && rule->args.count == 0;
+
 		if (rule->action == profile->default_action)
 			continue;
-		FOREACH (name, rule->names) {
-			const int number = seccomp_syscall_resolve_name(*name);
+		FOREACH (name, rule->names)
+			*LIST_APPEND(arena, mentions) =
+				(struct mention){ rule, *name, allows && !is_multiplexed(*name) };
+	}
+	return mentions;
+}
 
-			if (number != __NR_SCMP_ERROR) {
-				if (add_rule(context, rule, number) < 0)
-					return fail_within(-EINVAL, "the rule for %s", *name);
-			} else if (lets_through(profile->default_action) &&
-			           !lets_through(rule->action)) {
-				return fail(EINVAL, "cannot restrict the unknown system call %s",
-				            *name);
-			} else {
-				log_debug("seccomp: ignoring the unknown system call %s", *name);
-			}
+static int compare_calls(const void *first, const void *second)
+{
+	const struct syscall *a = first, *b = second;
+
+	if (a->architecture != b->architecture)
+		return a->architecture < b->architecture ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+/* What the kernel reports for a call of this ABI. */
+static uint32_t architecture_of(uint32_t abi)
+{
+	return abi == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : abi;
+}
+
+/*
+ * Nearly all of a profile is plain, and libseccomp's time grows with the square of its rules. So
+ * these calls skip it, and join the program as it is flattened.
+ */
+static syscall_list find_plain_calls(struct arena *arena, abi_list abis, mention_list mentions)
+{
+	LIST(struct numbered_mention) all = { 0 };
+	syscall_list plain = { 0 };
+
+	FOREACH (abi, abis) {
+		FOREACH (mention, mentions) {
+			const int number = seccomp_syscall_resolve_name_arch(*abi, mention->name);
+
+			if (number >= 0)
+				*LIST_APPEND(arena, all) = (struct numbered_mention){
+					{ architecture_of(*abi), (uint32_t)number }, mention
+				};
+		}
+	}
+	if (all.count > 0)
+		qsort(all.items, all.count, sizeof(*all.items), compare_calls);
+	for (size_t i = 1; i < all.count; i++)
+		if (compare_calls(&all.items[i - 1], &all.items[i]) == 0)
+			all.items[i - 1].mention->plain = all.items[i].mention->plain = false;
+	FOREACH (each, all)
+		if (each->mention->plain)
+			*LIST_APPEND(arena, plain) = each->call;
+	return plain;
+}
+
+static int add_rules(scmp_filter_ctx context, int64_t default_action, mention_list mentions)
+{
+	FOREACH (each, mentions) {
+		const int number = seccomp_syscall_resolve_name(each->name);
+
+		if (number != __NR_SCMP_ERROR) {
+			if (!each->plain && add_rule(context, each->rule, number) < 0)
+				return fail_within(-EINVAL, "the rule for %s", each->name);
+		} else if (lets_through(default_action) && !lets_through(each->rule->action)) {
+			return fail(EINVAL, "cannot restrict the unknown system call %s",
+			            each->name);
+		} else {
+			log_debug("seccomp: ignoring the unknown system call %s", each->name);
 		}
 	}
 	return 0;
 }
 
-static int add_architectures(scmp_filter_ctx context, const struct oci_seccomp *profile)
+/* `out` gets each ABI that the filter then has, once. */
+static int add_architectures(struct arena *arena, scmp_filter_ctx context,
+                             const struct oci_seccomp *profile, abi_list *out)
 {
+	*LIST_APPEND(arena, *out) = seccomp_arch_native();
 	FOREACH (architecture, profile->architectures) {
 		errno = -seccomp_arch_add(context, (uint32_t)*architecture);
 		/* EDOM is the other byte order: no call made on this host can have it. */
-		if (errno != 0 && errno != EEXIST && errno != EDOM)
+		if (errno == 0)
+			*LIST_APPEND(arena, *out) = (uint32_t)*architecture;
+		else if (errno != EEXIST && errno != EDOM)
 			return fail_errno("add %s",
 			                  name_of(oci_seccomp_architectures, *architecture));
 	}
@@ -116,7 +205,7 @@ static void add_unknown_calls(struct arena *arena, const struct oci_seccomp *pro
 {
 	const uint32_t base = abi == SCMP_ARCH_X32 ? X32_BIT : 0;
 	struct syscall_range range = {
-		.architecture = abi == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : abi,
+		.architecture = architecture_of(abi),
 		.last = abi == SCMP_ARCH_X86_64 ? X32_BIT - 1 : UINT32_MAX,
 	};
 
@@ -139,7 +228,8 @@ static void add_unknown_calls(struct arena *arena, const struct oci_seccomp *pro
  * A C library falls back to an older call only on ENOSYS. So calls that are newer than all that
  * the profile names get that, in place of a default that would refuse them anyway.
  */
-static struct fallback newer_calls(struct arena *arena, const struct oci_seccomp *profile)
+static struct fallback newer_calls(struct arena *arena, const struct oci_seccomp *profile,
+                                   abi_list abis)
 {
 	struct fallback fallback = {
 		.instead_of = (uint32_t)profile->default_action,
@@ -149,27 +239,28 @@ static struct fallback newer_calls(struct arena *arena, const struct oci_seccomp
 	if (lets_through(profile->default_action) ||
 	    (profile->default_action & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE)
 		return fallback;
-	add_unknown_calls(arena, profile, seccomp_arch_native(), &fallback.ranges);
-	FOREACH (abi, profile->architectures)
-		if (*abi != 0 && *abi != seccomp_arch_native())
-			add_unknown_calls(arena, profile, (uint32_t)*abi, &fallback.ranges);
+	FOREACH (abi, abis)
+		add_unknown_calls(arena, profile, *abi, &fallback.ranges);
 	return fallback;
 }
 
 int filter_compile(struct arena *arena, const struct oci_seccomp *profile, bpf_program *out)
 {
 	__attribute__((cleanup(release_context))) scmp_filter_ctx context = NULL;
+	const mention_list mentions = find_mentions(arena, profile);
+	abi_list abis = { 0 };
 	struct fallback fallback;
-	bpf_program plain;
+	bpf_program rest;
 
 	/* Know every action, without probing: the kernel has its say when the filter is loaded. */
 	seccomp_api_set(5);
 	context = seccomp_init((uint32_t)profile->default_action);
 	if (!context)
 		return fail(EINVAL, "libseccomp refuses the default action");
-	TRY(add_architectures(context, profile));
-	TRY(add_rules(context, profile));
-	TRY(export_program(arena, context, &plain));
-	fallback = newer_calls(arena, profile);
-	return filter_flatten(arena, plain, &fallback, out);
+	TRY(add_architectures(arena, context, profile, &abis));
+	fallback = newer_calls(arena, profile, abis);
+	fallback.allowed = find_plain_calls(arena, abis, mentions);
+	TRY(add_rules(context, profile->default_action, mentions));
+	TRY(export_program(arena, context, &rest));
+	return filter_flatten(arena, rest, &fallback, out);
 }

@@ -7,7 +7,7 @@
 
 typedef LIST(struct sock_filter) bpf_program;
 
-/* Compiles a profile with libseccomp, which takes some 10 ms for an engine's default. */
+/* Compiles a profile with libseccomp, which takes some 2 ms for an engine's default. */
 MUST_USE int filter_compile(struct arena *arena, const struct oci_seccomp *profile,
                             bpf_program *out);
 

@@ -90,18 +90,44 @@ static int evaluate(bpf_program program, uint32_t architecture, struct run *run,
 			return 0;
 		} else if (step->code == JUMP) {
 			at += step->k;
+		} else if (is_comparison(step) && at > 0 && !has_number) {
+			/*
+			 * What follows a match is about the number, even where libseccomp 2.5 has
+			 * left out the load. It does so if the rule that it would put first is for
+			 * a call that the ABI lacks, and then none of that ABI's rules would apply.
+			 */
+			has_number = holds(step, architecture);
+			at += has_number ? step->jt : step->jf;
 		} else if (is_comparison(step) && at > 0) {
 			const uint32_t edge = step->k - (step->k > run->first);
 
-			if (has_number && step->k >= run->first && edge < *same_until)
+			if (step->k >= run->first && edge < *same_until)
 				*same_until = edge;
-			at += holds(step, has_number ? run->first : architecture) ? step->jt
-			                                                          : step->jf;
+			at += holds(step, run->first) ? step->jt : step->jf;
 		} else {
 			break;
 		}
 	}
 	return fail(ENOTSUP, "libseccomp made a program of an unexpected form");
+}
+
+/* `*next` is how far through the list the lower numbers have led. */
+static void apply_allowed(syscall_list allowed, size_t *next, uint32_t architecture,
+                          struct run *run, uint32_t *same_until)
+{
+	for (; *next < allowed.count; ++*next) {
+		const struct syscall *call = &allowed.items[*next];
+
+		if (call->architecture != architecture || call->number < run->first)
+			continue;
+		if (call->number == run->first) {
+			*run = (struct run){ run->first, true, SECCOMP_RET_ALLOW };
+			*same_until = run->first;
+		} else if (call->number <= *same_until) {
+			*same_until = call->number - 1;
+		}
+		return;
+	}
 }
 
 static void apply_fallback(const struct fallback *fallback, uint32_t architecture, struct run *run,
@@ -145,11 +171,14 @@ static void add_run(struct arena *arena, run_list *runs, struct run run)
 
 static int find_runs(const struct flattener *f, uint32_t architecture, run_list *runs)
 {
+	size_t next_allowed = 0;
+
 	for (uint32_t first = 0, last = 0; last < UINT32_MAX; first = last + 1) {
 		struct run run = { .first = first };
 
 		last = UINT32_MAX;
 		TRY(evaluate(f->old, architecture, &run, &last));
+		apply_allowed(f->fallback->allowed, &next_allowed, architecture, &run, &last);
 		apply_fallback(f->fallback, architecture, &run, &last);
 		add_run(f->arena, runs, run);
 	}

@@ -8,8 +8,17 @@ struct syscall_range {
 };
 typedef LIST(struct syscall_range) syscall_range_list;
 
-/* The one change allowed: calls in `ranges` whose verdict is always `instead_of` get `action`. */
+struct syscall {
+	uint32_t architecture, number;
+};
+typedef LIST(struct syscall) syscall_list;
+
+/*
+ * The only changes, both for calls that the program leaves to its default: those in `allowed` go
+ * through, and the others in `ranges` whose verdict is always `instead_of` get `action`.
+ */
 struct fallback {
+	syscall_list allowed; /* ascending for each architecture */
 	syscall_range_list ranges;
 	uint32_t instead_of, action;
 };

@@ -56,20 +56,40 @@ static void add_to_reference(scmp_filter_ctx context, const struct oci_syscall_r
 		           "libseccomp refuses %s", name);
 }
 
-static bpf_program reference_of(struct arena *arena, const struct oci_seccomp *profile)
+static bool has_abi(const struct oci_seccomp *profile, uint32_t abi)
+{
+	FOREACH (each, profile->architectures)
+		if (*each == abi)
+			return true;
+	return abi == seccomp_arch_native();
+}
+
+/* Without the calls that the ABI lacks, since one of those can make libseccomp 2.5 lose the rest.
+ */
+static scmp_filter_ctx context_for(const struct oci_seccomp *profile, uint32_t abi)
 {
 	scmp_filter_ctx context = seccomp_init((uint32_t)profile->default_action);
+
+	CHECK(context && seccomp_arch_remove(context, SCMP_ARCH_NATIVE) == 0 &&
+	      seccomp_arch_add(context, abi) == 0);
+	FOREACH (rule, profile->rules)
+		FOREACH (name, rule->names)
+			if (rule->action != profile->default_action &&
+			    seccomp_syscall_resolve_name_rewrite(abi, *name) >= 0)
+				add_to_reference(context, rule, *name);
+	return context;
+}
+
+static bpf_program reference_of(struct arena *arena, const struct oci_seccomp *profile)
+{
+	scmp_filter_ctx context = context_for(profile, seccomp_arch_native());
 	autoclose int fd = memfd_create("reference", MFD_CLOEXEC);
 	struct buffer code;
 
-	CHECK(context && fd >= 0);
-	FOREACH (abi, profile->architectures)
-		if (seccomp_arch_exist(context, (uint32_t)*abi) != 0)
-			CHECK(seccomp_arch_add(context, (uint32_t)*abi) == 0);
-	FOREACH (rule, profile->rules)
-		if (rule->action != profile->default_action)
-			FOREACH (name, rule->names)
-				add_to_reference(context, rule, *name);
+	CHECK(fd >= 0);
+	FOREACH_IN_TABLE (abi, abis)
+		if (*abi != seccomp_arch_native() && has_abi(profile, *abi))
+			CHECK(seccomp_merge(context, context_for(profile, *abi)) == 0);
 	CHECK(seccomp_export_bpf(context, fd) == 0 && lseek(fd, 0, SEEK_SET) == 0);
 	seccomp_release(context);
 	CHECK(fd_read_all(arena, fd, 1 << 20, &code) == 0);
@@ -128,14 +148,6 @@ static void compare_programs(const struct comparison *c)
 	FOREACH_IN_TABLE (abi, abis)
 		compare_architecture(c, *abi);
 	compare_architecture(c, 0);
-}
-
-static bool has_abi(const struct oci_seccomp *profile, uint32_t abi)
-{
-	FOREACH (each, profile->architectures)
-		if (*each == abi)
-			return true;
-	return abi == seccomp_arch_native();
 }
 
 /* The promise: where the default refuses, calls newer than all that are named get ENOSYS. */
@@ -266,6 +278,28 @@ static void check_shipped_profile(const char *name)
 	check_profile(&arena, name, &profile);
 }
 
+/* aarch64 has no fork, and the rule for it must not hide the one for ioctl. */
+static void check_rule_for_missing_call(void)
+{
+	char text[] = "{\"defaultAction\": \"SCMP_ACT_ALLOW\","
+		      "\"architectures\": [\"SCMP_ARCH_AARCH64\"], \"syscalls\": ["
+		      "{\"names\": [\"fork\"], \"action\": \"SCMP_ACT_TRAP\"},"
+		      "{\"names\": [\"ioctl\"], \"action\": \"SCMP_ACT_TRAP\","
+		      "\"args\": [{\"index\": 1, \"value\": 0, \"op\": \"SCMP_CMP_EQ\"}]}]}";
+	const struct seccomp_data call = {
+		.nr = seccomp_syscall_resolve_name_arch(SCMP_ARCH_AARCH64, "ioctl"),
+		.arch = SCMP_ARCH_AARCH64,
+	};
+	autoarena struct arena arena = { 0 };
+	struct oci_seccomp profile = { 0 };
+	bpf_program program;
+
+	CHECK(schema_parse(&arena, &oci_seccomp_schema, "profile",
+	                   (struct buffer){ text, strlen(text) }, &profile) == 0);
+	CHECK(filter_compile(&arena, &profile, &program) == 0);
+	CHECK(bpf_run(program, &call).verdict == SCMP_ACT_TRAP);
+}
+
 int main(void)
 {
 	static const unsigned percents[] = { 0, 1, 1, 2, 5, 5, 15, 50, 95 };
@@ -278,6 +312,7 @@ int main(void)
 
 		check_profile(&arena, arena_printf(&arena, "random profile %u", i), &profile);
 	}
+	check_rule_for_missing_call();
 	check_shipped_profile("default.json");
 	check_shipped_profile("agent.json");
 	check_shipped_profile("offline.json");
