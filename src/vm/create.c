@@ -89,6 +89,18 @@ static int find_template(struct arena *arena, const struct creation *creation)
 	return saved;
 }
 
+/* A tenant can call any container a sandbox, so the VMM takes its limits along, but not its weight.
+ */
+static struct oci_resources limits_of_sandbox(struct arena *arena, const struct creation *creation)
+{
+	const struct oci_config *alone =
+		halves_host_config(arena, creation->whole, &creation->machine, false);
+	struct oci_resources limits = alone->os.resources;
+
+	limits.cpu.shares = 0;
+	return limits;
+}
+
 static int start_machine(struct stand_in *self, struct container *container, pid_t pid)
 {
 	struct creation *creation = (struct creation *)self;
@@ -101,12 +113,7 @@ static int start_machine(struct stand_in *self, struct container *container, pid
 		return 0;
 	if (creation->pod.role == POD_SANDBOX) {
 		TRY(pod_size_machine(container, creation->whole, &creation->machine));
-		/* A tenant can call any container a sandbox, so that must lift none of its limits.
-		 */
-		limits = halves_host_config(&container->arena, creation->whole, &creation->machine,
-		                            false)
-		                 ->os.resources;
-		limits.cpu.shares = 0;
+		limits = limits_of_sandbox(&container->arena, creation);
 	}
 	launch.saved = saved = find_template(&container->arena, creation);
 	container->record.vm_is_clone = saved >= 0;
