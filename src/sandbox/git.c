@@ -187,6 +187,12 @@ static const char *exclusions(const struct git *git)
 	return text;
 }
 
+int git_hide(struct git *git, const char *path)
+{
+	*LIST_APPEND(git->project->arena, git->hidden) = path;
+	return git->own < 0 ? 0 : files_refresh(git->own, "info/exclude", exclusions(git));
+}
+
 static int furnish(const struct git *git)
 {
 	autoclose int refs = beneath_open(git->own, "refs/heads", O_PATH | O_DIRECTORY,

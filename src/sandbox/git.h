@@ -43,5 +43,8 @@ void git_close(struct git *git);
 /* Reads the settings, and adds the mounts. `store` is the directory in which to keep it all. */
 MUST_USE int git_open(struct git *git, struct view *view, const char *store);
 
+/* For an untracked file that is hidden while the sandbox runs. It needs no lock. */
+MUST_USE int git_hide(struct git *git, const char *path);
+
 /* Brings the two directories into step. */
 MUST_USE int git_sync(struct git *git, enum git_moment moment);

@@ -108,7 +108,7 @@ static int add_system(struct view *view, const char *rootfs)
 }
 
 /* Covers what `path` leads to, if the sandbox would see that. Returns the real path then. */
-static const char *hide(struct view *view, const char *path)
+static const char *cover(struct view *view, const char *path)
 {
 	const struct project *project = view->project;
 	struct stat info;
@@ -117,6 +117,16 @@ static const char *hide(struct view *view, const char *path)
 	if (!real || !view_shows(view, real) || path_is_within(project->cwd, real))
 		return NULL;
 	view_hide(view, real, S_ISDIR(info.st_mode));
+	return real;
+}
+
+/* The same for a secret, which has to stay covered. */
+static const char *hide(struct view *view, const char *path)
+{
+	const char *real = cover(view, path);
+
+	if (real)
+		*LIST_APPEND(view->project->arena, view->hidden) = real;
 	return real;
 }
 
@@ -142,7 +152,7 @@ static int add_own(struct view *view, const struct policy *policy, const char *s
 	view_bind(view, init, VIEW_INIT, VIEW_READ)->is_file = true;
 	/* With no name server listed, programs ask the loopback, where init listens. */
 	if (!policy->network)
-		hide(view, "/etc/resolv.conf");
+		cover(view, "/etc/resolv.conf");
 	if (!is_vm)
 		return 0;
 	/* The host can enforce covers only outside the guest's own file systems. */

@@ -1,10 +1,16 @@
 /* On disk an entry is its stamps, its path and a NUL. */
 #include "sandbox/ledger.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <time.h>
 
 enum {
 	MAX_LEDGER_SIZE = 1 << 30,
+	MAX_THREADS = 8,
+	ENTRIES_PER_THREAD = 512, /* fewer are done before a thread has started */
+	BATCH = 64,
 	STAMPS_SIZE = sizeof(((struct ledger_entry *)NULL)->stamps)
 };
 
@@ -66,6 +72,63 @@ uint64_t stamp_to_keep(int dir, const char *path, int flags)
 	    (info.st_ctim.tv_nsec >= now.tv_nsec || info.st_ctim.tv_nsec == 0))
 		return STAMP_UNSURE;
 	return stamp_at(&info, info.st_ctim);
+}
+
+uint64_t stamp_of_identity(int dir, const char *path)
+{
+	struct statx info;
+	uint64_t hash;
+
+	if (statx(dir, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &info) < 0)
+		return STAMP_ABSENT;
+	hash = mix(0, info.stx_ino);
+	if (info.stx_mask & STATX_BTIME)
+		hash = mix(mix(hash, (uint64_t)info.stx_btime.tv_sec), info.stx_btime.tv_nsec);
+	return hash | 2;
+}
+
+struct check {
+	int dir;
+	ledger entries;
+	atomic_size_t next;
+	atomic_bool any_stale;
+};
+
+static void *check_batches(void *context)
+{
+	struct check *check = context;
+	const size_t count = check->entries.count;
+
+	for (size_t first; (first = atomic_fetch_add(&check->next, BATCH)) < count;)
+		for (size_t i = first; i < first + BATCH && i < count; i++) {
+			struct ledger_entry *entry = &check->entries.items[i];
+
+			if (stamp_of_path(check->dir, entry->path, AT_SYMLINK_NOFOLLOW) !=
+			    entry->stamps[0]) {
+				entry->stamps[0] = STAMP_UNSURE;
+				check->any_stale = true;
+			}
+		}
+	return NULL;
+}
+
+bool ledger_mark_stale(int dir, ledger entries)
+{
+	struct check check = { dir, entries };
+	pthread_t helpers[MAX_THREADS - 1];
+	size_t wanted = entries.count / ENTRIES_PER_THREAD, started = 0;
+	cpu_set_t cpus;
+
+	if (wanted > 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0 &&
+	    wanted > (size_t)CPU_COUNT(&cpus))
+		wanted = (size_t)CPU_COUNT(&cpus);
+	while (started + 1 < wanted && started < ARRAY_SIZE(helpers) &&
+	       pthread_create(&helpers[started], NULL, check_batches, &check) == 0)
+		started++;
+	check_batches(&check);
+	while (started > 0)
+		pthread_join(helpers[--started], NULL);
+	return check.any_stale;
 }
 
 ledger ledger_load(struct arena *arena, int dir, const char *name)

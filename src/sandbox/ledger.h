@@ -23,6 +23,9 @@ uint64_t stamp_of_path(int dir, const char *path, int flags);
 /* The same, but STAMP_UNSURE while the clock has not ticked since: a change now would not show. */
 uint64_t stamp_to_keep(int dir, const char *path, int flags);
 
+/* Stays the same for a file's life, and differs for one that has got its inode number since. */
+uint64_t stamp_of_identity(int dir, const char *path);
+
 /* Adds `text` to a hash that starts as 0. It tells inputs apart, and is no defence. */
 uint64_t hash_text(uint64_t hash, const char *text);
 uint64_t hash_texts(uint64_t hash, string_list texts);
@@ -38,6 +41,9 @@ ledger ledger_load(struct arena *arena, int dir, const char *name);
 
 /* Writes only if the file says something else. */
 MUST_USE int ledger_save(int dir, const char *name, ledger entries);
+
+/* Gives STAMP_UNSURE to each path whose first stamp is out of date. Returns whether any has it. */
+bool ledger_mark_stale(int dir, ledger entries);
 
 /* By depth and then by name. Of the entries for one path, one is left. */
 void ledger_sort(ledger *entries);

@@ -14,6 +14,7 @@
 #include "sandbox/discard.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
+#include "sandbox/guard.h"
 #include "sandbox/keeper.h"
 #include "sandbox/layout.h"
 #include "sandbox/rules.h"
@@ -24,7 +25,7 @@
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 enum {
-	BRIEF_MS = 10 /* a command that ends sooner gets no keeper */
+	BRIEF_MS = 10 /* a command that ends sooner gets no keeper or guard */
 };
 
 struct sandbox {
@@ -39,6 +40,7 @@ struct sandbox {
 	struct discard discard;
 	struct git git;
 	struct survey survey;
+	struct guard guard;
 	const char *root;
 	pid_t keeper;
 	bool was_brief;
@@ -107,6 +109,13 @@ static int add_tools(struct sandbox *sandbox, const char *command)
 	return settings_add_env(&sandbox->arena, sandbox->options->env, &sandbox->settings);
 }
 
+static const char *obstacle_to_covers(const struct sandbox *sandbox)
+{
+	if (is_vm(sandbox))
+		return "a running microVM can get no new cover";
+	return sandbox->options->nested ? "a new cover would not reach nested sandboxes" : NULL;
+}
+
 static int add_workspace(struct sandbox *sandbox)
 {
 	const struct sandbox_options *options = sandbox->options;
@@ -127,6 +136,9 @@ static int add_workspace(struct sandbox *sandbox)
 	TRY(survey_begin(&sandbox->survey));
 	TRY(protect_policy(sandbox));
 	TRY(layout_hide(&sandbox->view, options, &sandbox->survey, &git->hidden));
+	sandbox->guard =
+		(struct guard){ options, &sandbox->survey, git, obstacle_to_covers(sandbox) };
+	guard_prepare(&sandbox->guard, &sandbox->view);
 	return git_sync(git, GIT_AT_START);
 }
 
@@ -230,10 +242,14 @@ static int attend(struct sandbox *sandbox, struct session *session, struct conta
 
 	TRY(relay_begin(&session->relay, init->terminal));
 	TRY(enforce_start(container));
+	/* Through its terminal, a command can stop agentbox before its time is up. */
+	if (session->terminal.control >= 0)
+		TRY(guard_start(&sandbox->guard, container->proc, init->pid));
 	status = session_wait(session, init->pid, BRIEF_MS);
 	sandbox->was_brief = status != SESSION_RUNNING;
 	if (sandbox->was_brief)
 		return status;
+	TRY(guard_start(&sandbox->guard, container->proc, init->pid));
 	if (!sandbox->options->discard)
 		TRY(survey_remember(&sandbox->survey));
 	TRY(sandbox->keeper = keeper_start(&sandbox->git, tidy_up, sandbox));
@@ -254,7 +270,7 @@ static int run_container(struct sandbox *sandbox, string_list command)
 	status = enforce_create(&container, &sandbox->rules.policy, &options, &init);
 	if (status < 0)
 		return explain(sandbox, status, &options);
-	status = attend(sandbox, &session, &container, &init);
+	status = guard_stop(&sandbox->guard, attend(sandbox, &session, &container, &init));
 	cause = error_save();
 	session_close(&session);
 	if (container_destroy(&container) < 0)
@@ -280,10 +296,13 @@ static int report_discarded(struct sandbox *sandbox)
 static int report_changes(struct sandbox *sandbox)
 {
 	struct rusage usage;
+	const bool thorough = !sandbox->was_brief || getrusage(RUSAGE_CHILDREN, &usage) < 0 ||
+	                      usage.ru_oublock > 0;
+	const int result = sandbox->options->discard ? survey_update(&sandbox->survey, thorough)
+	                                             : survey_report(&sandbox->survey, thorough);
 
-	return survey_report(&sandbox->survey, !sandbox->was_brief ||
-	                                               getrusage(RUSAGE_CHILDREN, &usage) < 0 ||
-	                                               usage.ru_oublock > 0);
+	guard_report(&sandbox->guard);
+	return result;
 }
 
 static int conclude(struct sandbox *sandbox)
@@ -293,12 +312,12 @@ static int conclude(struct sandbox *sandbox)
 	if (sandbox->keeper > 0)
 		keeper_stop(sandbox->keeper);
 	TRY(lock);
-	if (sandbox->options->discard)
-		return report_discarded(sandbox);
 	if (report_changes(sandbox) < 0)
 		log_failure();
-	else if (!sandbox->was_brief)
+	else if (!sandbox->was_brief && !sandbox->options->discard)
 		survey_forget(&sandbox->survey);
+	if (sandbox->options->discard)
+		return report_discarded(sandbox);
 	return git_sync(&sandbox->git, GIT_AT_END);
 }
 

@@ -17,8 +17,7 @@ enum {
 	MAX_DIRECTORIES = 1000 * 1000
 };
 
-/* The second stamp of what is found. The first is a watched file's stamp, or a hidden one's inode.
- */
+/* The second stamp of what is found. The first is a file's stamp, or if hidden its identity. */
 enum kind {
 	WATCHED,
 	HIDDEN,
@@ -78,6 +77,11 @@ static bool is_hidden(const struct survey *survey, const char *path, const char 
 	        !text_has_word(".example .sample .template .dist", " ", strrchr(name, '.')));
 }
 
+bool survey_would_hide(const struct survey *survey, const char *path, unsigned char type)
+{
+	return is_hidden(survey, path, basename(path), type);
+}
+
 static bool is_watched(const struct survey *survey, const char *path, const char *name)
 {
 	const size_t length = strlen(path);
@@ -109,13 +113,6 @@ static bool is_skipped(const struct walk *walk, const char *path, const char *na
 	       (streq(survey->project->top, "/") && text_has_word("/proc /sys /dev", " ", path));
 }
 
-static uint64_t inode_of(const struct walk *walk, const char *path)
-{
-	struct stat info;
-
-	return fstatat(walk->top, path, &info, AT_SYMLINK_NOFOLLOW) < 0 ? 0 : info.st_ino;
-}
-
 static void add(struct walk *walk, ledger *list, const char *path, uint64_t stamp, enum kind kind)
 {
 	*LIST_APPEND(walk->arena, *list) =
@@ -135,7 +132,7 @@ static bool steers_bare_repository(const struct walk *walk, const char *path, co
 	if (!is_hook && !text_has_word("config commondir", " ", name))
 		return false;
 	head = xasprintf(".%.*s%sHEAD", (int)length, path, is_hook ? "../" : "");
-	return inode_of(walk, head) != 0;
+	return stamp_of_identity(walk->top, head) != 0;
 }
 
 /* A covered file cannot be renamed, but its directory can. */
@@ -143,7 +140,7 @@ static bool is_lost(const struct walk *walk, const char *path, const char *name)
 {
 	FOREACH (entry, walk->lost)
 		if (streq(basename(entry->path), name) &&
-		    entry->stamps[0] == inode_of(walk, path + 1))
+		    entry->stamps[0] == stamp_of_identity(walk->top, path + 1))
 			return true;
 	return false;
 }
@@ -158,7 +155,7 @@ static void classify(struct walk *walk, const char *path, const char *name, unsi
 	if (type == DT_DIR && is_skipped(walk, path, name))
 		return;
 	if (is_hidden(survey, path, name, counts ? type : DT_DIR) || is_lost(walk, path, name))
-		add(walk, &survey->found, path + 1, inode_of(walk, path + 1), HIDDEN);
+		add(walk, &survey->found, path + 1, stamp_of_identity(walk->top, path + 1), HIDDEN);
 	else if (type != DT_DIR && counts &&
 	         (is_watched(survey, path, name) || steers_bare_repository(walk, path, name)))
 		add(walk, &survey->found, path + 1, 0, WATCHED);
@@ -186,25 +183,6 @@ static uint64_t read_directory(struct walk *walk, const char *directory)
 		classify(walk, path, name, files_type(stream, entry));
 	}
 	return stamp;
-}
-
-static bool is_stale(const struct walk *walk, const struct ledger_entry *directory)
-{
-	return stamp_of_path(walk->top, directory->path, AT_SYMLINK_NOFOLLOW) !=
-	       directory->stamps[0];
-}
-
-/* Marks the directories that have changed, and returns whether any has. */
-static bool mark_stale(const struct walk *walk, ledger directories)
-{
-	bool any = false;
-
-	FOREACH (directory, directories)
-		if (is_stale(walk, directory)) {
-			directory->stamps[0] = STAMP_UNSURE;
-			any = true;
-		}
-	return any;
 }
 
 /* Reads the marked directories, and returns whether one of them is gone. */
@@ -246,14 +224,18 @@ static bool drop_missing(struct walk *walk)
 	bool reopened = false;
 	size_t kept = 0;
 
-	FOREACH (entry, *found)
-		if (entry->stamps[1] != CLOSED &&
-		    stamp_of_path(walk->top, entry->path, AT_SYMLINK_NOFOLLOW) != STAMP_ABSENT)
+	FOREACH (entry, *found) {
+		const uint64_t identity = stamp_of_identity(walk->top, entry->path);
+
+		if (entry->stamps[1] == HIDDEN && identity != STAMP_ABSENT)
+			entry->stamps[0] = identity;
+		if (entry->stamps[1] != CLOSED && identity != STAMP_ABSENT)
 			found->items[kept++] = *entry;
 		else if (entry->stamps[1] == HIDDEN)
 			*LIST_APPEND(walk->arena, walk->lost) = *entry;
 		else
 			reopened |= entry->stamps[1] == CLOSED;
+	}
 	found->count = kept;
 	return reopened;
 }
@@ -276,13 +258,13 @@ static int walk_changes(struct walk *walk, bool thorough)
 	thorough |= drop_missing(walk);
 	if (walk->lost.count > 0)
 		walk->near = (ledger){ 0 };
-	changed = mark_stale(walk, walk->near) || walk->near.count == 0 ||
+	changed = ledger_mark_stale(walk->top, walk->near) || walk->near.count == 0 ||
 	          survey->found.count != known;
 	if (walk->near.count == 0)
 		add(walk, &walk->fresh, "", STAMP_UNSURE, 0);
 	else if (changed || thorough)
 		walk->far = ledger_load(walk->arena, dir, ledger_name(survey, "far"));
-	if (!(thorough && mark_stale(walk, walk->far)) && !changed)
+	if (!(thorough && ledger_mark_stale(walk->top, walk->far)) && !changed)
 		return 0;
 	changed = read_marked(walk, &walk->near);
 	changed |= read_marked(walk, &walk->far);
@@ -360,7 +342,7 @@ int survey_begin(struct survey *survey)
 	const char *name = ledger_name(survey, "before");
 
 	if (faccessat(project->dir, name, F_OK, 0) < 0 || !project_is_alone(project))
-		return survey_update(survey, false);
+		return survey_update(survey, true);
 	TRY(report(survey, ledger_load(project->arena, project->dir, name), true));
 	survey_forget(survey);
 	return 0;

@@ -20,10 +20,13 @@ MUST_USE int survey_update(struct survey *survey, bool thorough);
 
 bool survey_hides(const struct ledger_entry *entry);
 
+/* For a file of this DT_* type, at a `path` from the top that starts with a slash. */
+bool survey_would_hide(const struct survey *survey, const char *path, unsigned char type);
+
 /* Updates the survey, and warns of each watched file that is new or changed since the last one. */
 MUST_USE int survey_report(struct survey *survey, bool thorough);
 
-/* A quick update, unless a run was killed between the next two: then its report is made now. */
+/* A thorough update. If a run was killed between the next two, its report is made now. */
 MUST_USE int survey_begin(struct survey *survey);
 MUST_USE int survey_remember(const struct survey *survey);
 void survey_forget(const struct survey *survey);

@@ -26,6 +26,7 @@ struct view {
 	const struct project *project;
 	LIST(struct view_mount) mounts;
 	pair_list links;
+	string_list hidden;   /* the covered paths that hold something secret */
 	string_list writable; /* on the host, where a link may be the work of an earlier sandbox */
 };
 

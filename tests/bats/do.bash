@@ -38,6 +38,12 @@ as_user() {
 	"${AS_USER[@]}" "$@" 3>&-
 }
 
+# Makes root the user, for the rest of the test.
+as_root() {
+	chown -R 0:0 "$WORK"
+	AS_USER=(env -i HOME="$HOME" PATH=/usr/bin:/bin)
+}
+
 # outside SCRIPT: run SCRIPT with sh -e as the user, in no sandbox.
 outside() {
 	as_user sh -ec "$1"
@@ -89,7 +95,7 @@ nothing_is_left() {
 
 # Print the pid of the process that tidies up after $SANDBOX. It starts a moment after the command.
 keeper() {
-	pgrep --parent "$SANDBOX" --exact agentbox
+	pgrep --parent "$SANDBOX" --exact agentbox-guard >/dev/null && pgrep --parent "$SANDBOX" --exact agentbox
 }
 
 kill_sandbox() {

@@ -273,11 +273,6 @@ load 'do'
 	test ! -e ran
 }
 
-as_root() {
-	chown -R 0:0 "$WORK"
-	AS_USER=(env -i HOME="$HOME" PATH=/usr/bin:/bin)
-}
-
 @test "root gets the same sandbox, without its secrets or its powers" {
 	as_root
 	sandboxed 'id -u; cat /etc/shadow; grep CapEff /proc/self/status; touch made; echo x >/proc/sys/kernel/hostname'

@@ -46,3 +46,14 @@ setup() {
 	finish "$SANDBOX"
 	assert_contains "$(<"$OUT")" '--allow a.example'
 }
+
+@test "a microVM is ended when a hidden file is replaced" {
+	outside 'echo secret >.env'
+	start_sandbox --vm 'touch other; pause ready; cat .env'
+	reached ready
+	outside 'echo secret >draft; mv draft .env'
+	finish "$SANDBOX"
+	assert_exit 125
+	assert_contains "$(<"$OUT")" "ended the sandbox, to keep files hidden: $PROJECT/.env was replaced"
+	nothing_is_left
+}
