@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Turns samples, as lines of "scenario runtime value", into a table of medians, p95 and ratios.
+"""Turns samples, as lines of "scenario runtime value [cpu]", into a table of medians and ratios.
 
-The first runtime is ours. Each ratio is the best peer's median divided by ours.
+The first runtime is ours. Each ratio is the best peer's median divided by ours. A peer whose name
+ends in * does a smaller job: it is shown, and counts in no ratio.
 """
 
 import math
@@ -9,22 +10,43 @@ import statistics
 import sys
 
 
-def main():
-    samples = {}
-    for line in sys.stdin:
-        scenario, runtime, value = line.split()
-        samples.setdefault(scenario, {}).setdefault(runtime, []).append(float(value))
+def cell(samples):
     if not samples:
+        return "-"
+    values = sorted(sample[0] for sample in samples)
+    return f"{statistics.median(values):.2f} ({values[math.ceil(0.95 * len(values)) - 1]:.2f})"
+
+
+def ratio(by_runtime, column):
+    ours, *peers = (
+        statistics.median(sample[column] for sample in samples)
+        for name, samples in by_runtime.items()
+        if not name.endswith("*")
+    )
+    return f"{min(peers) / ours:.1f}x" if peers else ""
+
+
+def main():
+    table, runtimes, columns = {}, {}, 0
+    for line in sys.stdin:
+        scenario, runtime, *values = line.split()
+        table.setdefault(scenario, {}).setdefault(runtime, []).append([*map(float, values)])
+        runtimes[runtime] = None
+        columns = len(values)
+    if not table:
         sys.exit("report: no samples")
-    runtimes = list(next(iter(samples.values())))
-    print(f"{'median (p95)':<18}" + "".join(f"{name:>20}" for name in runtimes) + f"{'ratio':>9}")
-    for scenario, by_runtime in samples.items():
-        medians = [statistics.median(by_runtime[name]) for name in runtimes]
-        p95s = [sorted(v)[math.ceil(0.95 * len(v)) - 1] for v in map(by_runtime.get, runtimes)]
-        cells = "".join(f"{f'{m:.2f} ({p:.2f})':>20}" for m, p in zip(medians, p95s))
-        unit = "MiB" if scenario.endswith("rss") else "ms"
-        ratio = f"{min(medians[1:]) / medians[0]:>8.1f}x" if medians[1:] else ""
-        print(f"{f'{scenario}, {unit}':<18}{cells}{ratio}")
+    width = max(18, *(len(f"{scenario}, ms") for scenario in table))
+
+    def show(label, cells, ratios):
+        print(f"{label:<{width}}", *(f"{c:>19}" for c in cells), *(f"{r:>9}" for r in ratios))
+
+    show("median (p95)", runtimes, ["ratio", "CPU ratio"][:columns])
+    for scenario, by_runtime in table.items():
+        show(
+            f"{scenario}, {'MiB' if scenario.endswith('rss') else 'ms'}",
+            (cell(by_runtime.get(name)) for name in runtimes),
+            (ratio(by_runtime, column) for column in range(columns)),
+        )
 
 
 main()
