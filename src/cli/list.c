@@ -22,6 +22,7 @@ struct listing {
 	struct json_writer *json; /* or NULL for a table */
 	LIST(const char *) cells;
 	struct buffer passwd;
+	int root, proc; /* opened for the first container, and lent to the others */
 };
 
 static const char *user_name(struct listing *listing, uint32_t uid)
@@ -38,29 +39,42 @@ static void add_row(struct listing *listing, const char *const cells[COLUMNS])
 			arena_printf(listing->arena, "%s", cells[i]);
 }
 
-static int add_container(struct listing *listing, const char *root, const char *id)
+static int describe(struct listing *listing, struct container *container)
 {
-	autocontainer struct container container = CONTAINER_INIT;
-	const struct record *record = &container.record;
+	const struct record *record = &container->record;
 	struct oci_state state;
 	int status;
 
-	TRY(container_open(&container, root, id));
 	if (listing->json) {
-		TRY(container_state(&container, &state));
+		TRY(container_state(container, &state));
 		json_open_object(listing->json, NULL);
-		state_write(listing->json, &container, &state, user_name(listing, record->owner));
+		state_write(listing->json, container, &state, user_name(listing, record->owner));
 		json_close(listing->json);
 		return 0;
 	}
-	TRY(status = container_status(&container));
+	TRY(status = container_status(container));
 	add_row(listing,
 	        (const char *const[]){
-			id,
+			container->id,
 			arena_printf(listing->arena, "%d", status == OCI_STOPPED ? 0 : record->pid),
 			oci_status_name((enum oci_status)status), record->bundle, record->created,
 			user_name(listing, record->owner) });
 	return 0;
+}
+
+static int add_container(struct listing *listing, const char *root, const char *id)
+{
+	autocontainer struct container container = CONTAINER_INIT;
+	int result;
+
+	container.root = listing->root;
+	container.proc = listing->proc;
+	result = container_open(&container, root, id);
+	if (result == 0)
+		result = describe(listing, &container);
+	listing->root = fd_take(&container.root);
+	listing->proc = fd_take(&container.proc);
+	return result;
 }
 
 static void print_table(const struct listing *listing, bool only_ids)
@@ -108,7 +122,8 @@ static int list(const struct invocation *call)
 	const struct list_flags *flags = call->flags;
 	autojson struct json_writer *json = json_writer_new(JSON_TOP_ARRAY);
 	const int wants_json = flag_wants_json(flags->format);
-	struct listing listing = { call->arena, wants_json && !flags->quiet ? json : NULL };
+	struct listing listing = { call->arena, wants_json && !flags->quiet ? json : NULL,
+		                   .root = -1, .proc = -1 };
 	string_list ids = { 0 };
 
 	TRY(wants_json);
@@ -123,6 +138,8 @@ static int list(const struct invocation *call)
 		if (result < 0 && result != -ENOENT && result != -ENOTDIR)
 			log_warning("%s", error_text());
 	}
+	fd_close(&listing.root);
+	fd_close(&listing.proc);
 	if (listing.json)
 		(void)fputs(json_writer_finish(json), stdout);
 	else

@@ -10,6 +10,7 @@
 
 #define STATE_FILE "state.json"
 #define CONFIG_FILE "config.json"
+#define ANNOTATIONS_FILE "annotations.json"
 
 enum {
 	FORMAT = 1,
@@ -231,9 +232,33 @@ int record_save(const struct container *container)
 
 int record_save_config(const struct container *container)
 {
-	const struct json *source = container->config->source;
+	const struct oci_config *config = container->config;
+	autojson struct json_writer *out = NULL;
+	const char *text;
 
-	return publish(container, CONFIG_FILE, source->text, source->length);
+	TRY(publish(container, CONFIG_FILE, config->source->text, config->source->length));
+	if (config->annotations.count == 0)
+		return 0;
+	out = json_writer_new(JSON_COMPACT);
+	FOREACH (annotation, config->annotations)
+		json_put_string(out, annotation->key, annotation->value);
+	text = json_writer_finish(out);
+	return publish(container, ANNOTATIONS_FILE, text, strlen(text));
+}
+
+int record_load_annotations(struct container *container, pair_list *out)
+{
+	struct buffer text;
+	int result =
+		file_read(&container->arena, container->dir, ANNOTATIONS_FILE, SIZE_MAX, &text);
+
+	*out = (pair_list){ 0 };
+	if (result == -ENOENT)
+		return 0;
+	if (result == 0)
+		result =
+			schema_parse(&container->arena, &schema_pairs, ANNOTATIONS_FILE, text, out);
+	return result < 0 ? fail_within(result, "%s", container->directory) : 0;
 }
 
 int container_load_config(struct container *container)
@@ -348,6 +373,7 @@ int record_remove(const struct container *container)
 	/* First, so that an interrupted removal leaves no record without its config. */
 	unlinkat(container->dir, STATE_FILE, 0);
 	unlinkat(container->dir, CONFIG_FILE, 0);
+	unlinkat(container->dir, ANNOTATIONS_FILE, 0);
 	if (unlinkat(container->root, container->id, AT_REMOVEDIR) == 0)
 		return 0;
 	empty_directory(container->dir, ".", 0);

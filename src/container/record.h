@@ -4,6 +4,7 @@
  *   state.json    the record. It is written before anything that it lists is made, so that
  *                 delete can clean up after a verb that was killed at any point.
  *   config.json   the config as it was at create
+ *   annotations.json   its annotations, if it has any
  *   start         the socket on which a created container's init waits
  *   notify/       shared with the container, for NOTIFY_SOCKET
  *
@@ -31,6 +32,9 @@ MUST_USE int record_open(struct container *container);
 MUST_USE int record_load(struct container *container);
 MUST_USE int record_save(const struct container *container);
 MUST_USE int record_save_config(const struct container *container);
+
+/* A config is mostly its seccomp profile, which `state` and `list` are spared parsing. */
+MUST_USE int record_load_annotations(struct container *container, pair_list *out);
 
 /* Waits for other verbs. Fails with -ENOENT if one of them has deleted the container. */
 MUST_USE int record_lock(const struct container *container);

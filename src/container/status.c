@@ -170,8 +170,6 @@ int container_state(struct container *container, struct oci_state *out)
 	const int status = container_status(container);
 
 	TRY(status);
-	if (container->record.pid != 0)
-		TRY(container_load_config(container));
 	*out = status_as(container, (enum oci_status)status, container->record.pid);
-	return 0;
+	return record_load_annotations(container, &out->annotations);
 }
