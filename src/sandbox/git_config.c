@@ -209,10 +209,15 @@ static void note(struct git *git, const struct setting *setting)
 }
 
 /* As opposed to a file elsewhere that the repository's config includes. */
-static bool is_from_repository(const struct project *project, const struct setting *setting)
+static bool is_from_repository(const struct project *project, const struct setting *setting,
+                               struct pair *last)
 {
-	const char *file = setting->origin ? path_real(project->arena, setting->origin) : NULL;
+	const char *file = setting->origin;
 
+	/* Most settings are from one file, so its path is resolved once. */
+	if (file && !(last->key && streq(last->key, file)))
+		*last = (struct pair){ file, path_real(project->arena, file) };
+	file = file ? last->value : NULL;
 	return file && (path_is_within(file, project->top) ||
 	                (project->git_dir && path_is_within(file, project->git_common)));
 }
@@ -235,6 +240,7 @@ int git_read_settings(struct git *git)
 	struct arena *arena = project->arena;
 	const char *ignores = in_config_home(project, "git/ignore");
 	pair_list personal = { 0 }, own = { 0 };
+	struct pair origin = { 0 };
 	setting_entries all = { 0 };
 	const int result = ask(git, &all);
 
@@ -251,7 +257,7 @@ int git_read_settings(struct git *git)
 			note(git, setting);
 		/* A sandbox may have made the repository, so its config names no file to show. */
 		if (text_has_word("local worktree", " ", setting->scope)) {
-			if (is_from_repository(project, setting)
+			if (is_from_repository(project, setting, &origin)
 			            ? !settings_match(withheld_keys, entry.key)
 			            : settings_match(personal_keys, entry.key))
 				*LIST_APPEND(arena, own) = entry;

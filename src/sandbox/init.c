@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
@@ -136,6 +137,9 @@ static int supervise(const char *streams, char *const *command)
 	/* Or the command could trace this process, and take its socket. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno("become non-dumpable");
+	/* Cheaper than one more file system. */
+	if (mkdir("/dev/shm", 0700) < 0 ? errno != EEXIST : chmod("/dev/shm", 01777) < 0)
+		return fail_errno("create /dev/shm");
 	TRY(order = open_terminal(&job, streams));
 	lookups_listen(&lookups);
 	job.pid = start(&job, order, command);

@@ -107,27 +107,31 @@ static int add_system(struct view *view, const char *rootfs)
 	return 0;
 }
 
-/* Covers what `path` leads to, if the sandbox would see that. Returns the real path then. */
-static const char *cover(struct view *view, const char *path)
+/* Covers a real path, if there is one and the sandbox would see it. Returns whether it has. */
+static bool cover(struct view *view, const char *real)
 {
-	const struct project *project = view->project;
 	struct stat info;
-	const char *real = stat(path, &info) == 0 ? path_real(project->arena, path) : NULL;
 
-	if (!real || !view_shows(view, real) || path_is_within(project->cwd, real))
-		return NULL;
+	if (!real || !view_shows(view, real) || path_is_within(view->project->cwd, real) ||
+	    stat(real, &info) < 0)
+		return false;
 	view_hide(view, real, S_ISDIR(info.st_mode));
-	return real;
+	return true;
 }
 
 /* The same for a secret, which has to stay covered. */
-static const char *hide(struct view *view, const char *path)
+static bool hide_real(struct view *view, const char *real)
 {
-	const char *real = cover(view, path);
+	if (!cover(view, real))
+		return false;
+	*LIST_APPEND(view->project->arena, view->hidden) = real;
+	return true;
+}
 
-	if (real)
-		*LIST_APPEND(view->project->arena, view->hidden) = real;
-	return real;
+static void hide(struct view *view, const char *path)
+{
+	if (access(path, F_OK) == 0)
+		hide_real(view, path_real(view->project->arena, path));
 }
 
 static int add_own(struct view *view, const struct policy *policy, const char *scratch)
@@ -144,7 +148,6 @@ static int add_own(struct view *view, const struct policy *policy, const char *s
 		view_add(view, "/sys", "sysfs", "nosuid nodev noexec ro");
 	view_add(view, "/dev", "tmpfs", "nosuid mode=755");
 	view_add(view, "/dev/pts", "devpts", "nosuid noexec ptmxmode=0666 mode=0620");
-	view_add(view, "/dev/shm", "tmpfs", "nosuid nodev mode=1777");
 	view_add(view, "/tmp", "tmpfs", "nosuid nodev mode=1777");
 	*LIST_APPEND(arena, view->links) = (struct pair){ "/var/tmp", "../tmp" };
 	if (!init)
@@ -152,9 +155,11 @@ static int add_own(struct view *view, const struct policy *policy, const char *s
 	view_bind(view, init, VIEW_INIT, VIEW_READ)->is_file = true;
 	/* With no name server listed, programs ask the loopback, where init listens. */
 	if (!policy->network)
-		cover(view, "/etc/resolv.conf");
+		cover(view, path_real(arena, "/etc/resolv.conf"));
 	if (!is_vm)
 		return 0;
+	/* Elsewhere /dev is the user's own, and init makes a directory there. */
+	view_add(view, "/dev/shm", "tmpfs", "nosuid nodev mode=1777");
 	/* The host can enforce covers only outside the guest's own file systems. */
 	view_bind(view, path_join(arena, scratch, "tmp"), "/tmp", VIEW_WRITE);
 	return dir_make_all(path_join(arena, scratch, "tmp"), 0700);
@@ -307,7 +312,7 @@ static int hide_found(struct view *view, const struct sandbox_options *options, 
 	if (real && (layout_names(project, options->read, real) ||
 	             layout_names(project, options->write, real) || !view_shows(view, real)))
 		return 0;
-	if (!real || !hide(view, real))
+	if (!real || !hide_real(view, real))
 		return fail(EPERM,
 		            "cannot hide %s, which cannot be read or holds the current directory",
 		            path);

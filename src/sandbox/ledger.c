@@ -90,6 +90,7 @@ uint64_t stamp_of_identity(int dir, const char *path)
 struct check {
 	int dir;
 	ledger entries;
+	ledger_filter *except;
 	atomic_size_t next;
 	atomic_bool any_stale;
 };
@@ -103,6 +104,8 @@ static void *check_batches(void *context)
 		for (size_t i = first; i < first + BATCH && i < count; i++) {
 			struct ledger_entry *entry = &check->entries.items[i];
 
+			if (check->except && check->except(entry->path))
+				continue;
 			if (stamp_of_path(check->dir, entry->path, AT_SYMLINK_NOFOLLOW) !=
 			    entry->stamps[0]) {
 				entry->stamps[0] = STAMP_UNSURE;
@@ -112,9 +115,9 @@ static void *check_batches(void *context)
 	return NULL;
 }
 
-bool ledger_mark_stale(int dir, ledger entries)
+bool ledger_mark_stale(int dir, ledger entries, ledger_filter *except)
 {
-	struct check check = { dir, entries };
+	struct check check = { dir, entries, except };
 	pthread_t helpers[MAX_THREADS - 1];
 	size_t wanted = entries.count / ENTRIES_PER_THREAD, started = 0;
 	cpu_set_t cpus;

@@ -42,8 +42,13 @@ ledger ledger_load(struct arena *arena, int dir, const char *name);
 /* Writes only if the file says something else. */
 MUST_USE int ledger_save(int dir, const char *name, ledger entries);
 
-/* Gives STAMP_UNSURE to each path whose first stamp is out of date. Returns whether any has it. */
-bool ledger_mark_stale(int dir, ledger entries);
+typedef bool ledger_filter(const char *path);
+
+/*
+ * Gives STAMP_UNSURE to each path whose first stamp is out of date, and returns whether there was
+ * one. It passes over those for which `except` is true, unless that is NULL.
+ */
+bool ledger_mark_stale(int dir, ledger entries, ledger_filter *except);
 
 /* By depth and then by name. Of the entries for one path, one is left. */
 void ledger_sort(ledger *entries);

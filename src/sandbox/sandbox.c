@@ -2,6 +2,7 @@
 #include "sandbox/sandbox.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 
@@ -25,6 +26,7 @@
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 enum {
+	KEPT_HEAP_SIZE = 16 << 20,
 	BRIEF_MS = 10 /* a command that ends sooner gets no keeper or guard */
 };
 
@@ -228,9 +230,11 @@ static void tidy_up(void *context)
 	struct sandbox *sandbox = context;
 	autoclose int lock = project_lock(&sandbox->project);
 
-	(void)!git_sync(&sandbox->git, GIT_MEANWHILE);
+	if (lock >= 0)
+		(void)!git_sync(&sandbox->git, GIT_MEANWHILE);
 	(void)!container_delete(sandbox->state_root, sandbox->id, true);
-	(void)!git_sync(&sandbox->git, GIT_AT_END);
+	if (lock >= 0)
+		(void)!git_sync(&sandbox->git, GIT_AT_END);
 	if (sandbox->scratch)
 		(void)!files_remove(AT_FDCWD, sandbox->scratch);
 }
@@ -333,6 +337,8 @@ int sandbox_run(const char *state_root, const struct sandbox_options *options, s
 	struct saved_error cause;
 	int status;
 
+	/* Or the heap would be given back piece by piece, just before the exit. */
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_SIZE);
 	TRY(prepare(&sandbox, command.items[0]));
 	status = run_container(&sandbox, command);
 	cause = error_save();

@@ -12,6 +12,8 @@
 #include "base/log.h"
 #include "sandbox/files.h"
 
+#define PACKAGES "/node_modules/"
+
 enum {
 	NEAR_DIRECTORIES = 128,
 	MAX_DIRECTORIES = 1000 * 1000
@@ -53,6 +55,7 @@ struct walk {
 	struct survey *survey;
 	struct arena *arena;
 	int top;
+	ledger_filter *except; /* directories that are taken to be unchanged */
 	ledger near, far, fresh;
 	ledger lost; /* hidden files that are no longer where they were */
 };
@@ -150,7 +153,7 @@ static void classify(struct walk *walk, const char *path, const char *name, unsi
 	struct survey *survey = walk->survey;
 	/* Packages bring example files of every kind, but only a repository there does any harm. */
 	const bool counts =
-		!strstr(path, "/node_modules/") || strstr(path, "/.git/") || streq(name, ".git");
+		!strstr(path, PACKAGES) || strstr(path, "/.git/") || streq(name, ".git");
 
 	if (type == DT_DIR && is_skipped(walk, path, name))
 		return;
@@ -258,13 +261,13 @@ static int walk_changes(struct walk *walk, bool thorough)
 	thorough |= drop_missing(walk);
 	if (walk->lost.count > 0)
 		walk->near = (ledger){ 0 };
-	changed = ledger_mark_stale(walk->top, walk->near) || walk->near.count == 0 ||
+	changed = ledger_mark_stale(walk->top, walk->near, walk->except) || walk->near.count == 0 ||
 	          survey->found.count != known;
 	if (walk->near.count == 0)
 		add(walk, &walk->fresh, "", STAMP_UNSURE, 0);
 	else if (changed || thorough)
 		walk->far = ledger_load(walk->arena, dir, ledger_name(survey, "far"));
-	if (!(thorough && ledger_mark_stale(walk->top, walk->far)) && !changed)
+	if (!(thorough && ledger_mark_stale(walk->top, walk->far, walk->except)) && !changed)
 		return 0;
 	changed = read_marked(walk, &walk->near);
 	changed |= read_marked(walk, &walk->far);
@@ -281,11 +284,11 @@ static int walk_changes(struct walk *walk, bool thorough)
 	return ledger_save(dir, ledger_name(survey, "near"), walk->near);
 }
 
-int survey_update(struct survey *survey, bool thorough)
+static int update(struct survey *survey, bool thorough, ledger_filter *except)
 {
 	const struct project *project = survey->project;
 	autoclose int top = open(project->top, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct walk walk = { survey, project->arena, top };
+	struct walk walk = { survey, project->arena, top, except };
 
 	if (top < 0)
 		return fail_errno("open %s", project->top);
@@ -298,6 +301,11 @@ int survey_update(struct survey *survey, bool thorough)
 			entry->stamps[0] = stamp_of_path(top, entry->path, AT_SYMLINK_NOFOLLOW) +
 			                   2 * stamp_of_path(top, entry->path, 0);
 	return 0;
+}
+
+int survey_update(struct survey *survey, bool thorough)
+{
+	return update(survey, thorough, NULL);
 }
 
 static int report(struct survey *survey, ledger before, bool thorough)
@@ -336,13 +344,19 @@ void survey_forget(const struct survey *survey)
 		unlinkat(survey->project->dir, ledger_name(survey, "before"), 0);
 }
 
+static bool is_in_package(const char *directory)
+{
+	return strstr(directory, PACKAGES) || text_after(directory, &PACKAGES[1]);
+}
+
 int survey_begin(struct survey *survey)
 {
 	const struct project *project = survey->project;
 	const char *name = ledger_name(survey, "before");
 
+	/* Packages can be most of a workspace, and only a pattern hides anything among them. */
 	if (faccessat(project->dir, name, F_OK, 0) < 0 || !project_is_alone(project))
-		return survey_update(survey, true);
+		return update(survey, true, survey->patterns.count == 0 ? is_in_package : NULL);
 	TRY(report(survey, ledger_load(project->arena, project->dir, name), true));
 	survey_forget(survey);
 	return 0;

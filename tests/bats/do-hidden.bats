@@ -28,6 +28,14 @@ shown_as() {
 	assert_prints
 }
 
+@test "--hide finds a new file among packages" {
+	outside 'mkdir -p node_modules/a/b'
+	sandboxed --hide '*.pem' true
+	outside 'echo secret >node_modules/a/b/key.pem'
+	sandboxed --hide '*.pem' 'cat node_modules/a/b/key.pem'
+	assert_prints
+}
+
 replace_twice() {
 	outside 'mkdir -p a/b ~/data; for file in .env a/b/.env ~/data/key; do echo secret >$file; done'
 	start_sandbox "$@" --read ~/data --hide ~/data/key "$COVERED"'

@@ -23,6 +23,12 @@ load 'do'
 	assert_prints "$WORK: home $HOME: .config code $HOME/code: project"
 }
 
+@test "it has shared memory of its own" {
+	sandboxed 'stat -c %a /dev/shm; stat -f -c %T /dev/shm; touch /dev/shm/made; ls /dev/shm'
+	assert_prints 1777 tmpfs made
+	test ! -e /dev/shm/made
+}
+
 @test "the environment is a short list, to which --env adds" {
 	AS_USER+=(API_TOKEN=secret SSH_AUTH_SOCK=/run/agent LANG=C.UTF-8 WANTED='a b')
 	run sandbox --env WANTED --env UNSET -e GIVEN=x=y -- env
