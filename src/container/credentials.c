@@ -124,7 +124,8 @@ int credentials_set_capabilities(const struct oci_capabilities *wanted, bool kee
 		  (uint32_t)(wanted->inheritable >> 32) },
 	};
 
-	if (capset(&header, halves) < 0 || cap_reset_ambient() < 0)
+	if (capset(&header, halves) < 0 ||
+	    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
 		return fail_errno("process.capabilities");
 	for (cap_value_t number = 0; number < 64; number++)
 		if ((wanted->ambient & BIT(number)) && cap_set_ambient(number, CAP_SET) < 0)
