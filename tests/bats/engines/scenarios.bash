@@ -104,10 +104,13 @@ scenario_pause() {
 	assert_prints awake
 }
 
+has_counted() {
+	(($(wc -l <count) > $1))
+}
+
 # KVM's own thread keeps a cgroup from ever calling itself frozen, so this watches the program.
 scenario_pause_machine() {
 	local count
-	has_counted() { (($(wc -l <count) > $1)); }
 	touch count
 	client run -d -v "$WORK:/work" "$BUSYBOX" sh -c 'while sleep 0.2; do echo >>/work/count; done'
 	wait_for has_counted 0
