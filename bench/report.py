@@ -17,11 +17,11 @@ def cell(samples):
     return f"{statistics.median(values):.2f} ({values[math.ceil(0.95 * len(values)) - 1]:.2f})"
 
 
-def ratio(by_runtime, column):
+def ratio(by_runtime, runtimes, column):
     ours, *peers = (
-        statistics.median(sample[column] for sample in samples)
-        for name, samples in by_runtime.items()
-        if not name.endswith("*")
+        statistics.median(sample[column] for sample in by_runtime[name])
+        for name in runtimes
+        if name in by_runtime and not name.endswith("*")
     )
     return f"{min(peers) / ours:.1f}x" if peers else ""
 
@@ -45,7 +45,7 @@ def main():
         show(
             f"{scenario}, {'MiB' if scenario.endswith('rss') else 'ms'}",
             (cell(by_runtime.get(name)) for name in runtimes),
-            (ratio(by_runtime, column) for column in range(columns)),
+            (ratio(by_runtime, runtimes, column) for column in range(columns)),
         )
 
 
