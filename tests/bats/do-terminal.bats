@@ -8,6 +8,8 @@ load 'do'
 setup() {
 	setup_sandbox
 	mkfifo "$WORK/keys"
+	# The SIGCONT of a hang-up cancels the stop that LeakSanitizer waits for at exit, and it spins.
+	AS_USER+=(ASAN_OPTIONS=detect_leaks=0)
 	background env --default-signal "${AS_USER[@]}" PATH="${AGENTBOX%/*}:/usr/bin:/bin" \
 		script -qfc 'PS1="prompt> " bash --norc --noediting -i' /dev/null <>"$WORK/keys" >"$OUT"
 	shows 'prompt> '
