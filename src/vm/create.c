@@ -169,14 +169,13 @@ int vm_create(struct container *container, const struct create_options *options,
 
 	TRY(pod_plan(container, &creation.pod));
 	TRY(halves_check(container, options, &creation.pod));
-	TRY(templates_check_reach(&container->arena, options->templates, container));
+	TRY(templates_check_reach(container, options->templates));
 	TRY(choose_templates(&container->arena, creation.whole, options->templates,
 	                     &creation.templates));
 	if (!creation.templates && container->record.vm_is_clone)
 		return fail(ENOTSUP,
 		            "templates are off, but the pod's microVM was started from one");
-	container->record.vm_in_pod = creation.proxy.in_pod = in_pod =
-		creation.pod.role != POD_NONE;
+	container->record.vm_in_pod = in_pod = creation.pod.role != POD_NONE;
 	if (creation.pod.role != POD_MEMBER)
 		TRY(plan_machine(&creation, container));
 	container->record.own_keyring = false; /* the guest makes the one that counts */

@@ -111,17 +111,17 @@ int proxy_prepare(struct proxy *proxy, const struct launch *launch, enum guest_o
 	/* Its ids stay, as a user namespace may have no root. */
 	const struct oci_process powerless = { .user = { geteuid(), getegid() },
 		                               .no_new_privileges = true };
+	const bool in_pod = launch->container->record.vm_in_pod;
 	const struct guest_request request = {
 		.operation = operation,
-		.value = streams_to_carry(launch->process->terminal) |
-		         (proxy->in_pod ? GUEST_IN_POD : 0),
+		.value = streams_to_carry(launch->process->terminal) | (in_pod ? GUEST_IN_POD : 0),
 		.id = launch->container->id,
 		.json = json,
 		.filter = { (char *)launch->filter.items,
 		            launch->filter.count * sizeof(*launch->filter.items) },
 	};
 
-	if (launch->container->record.vm_in_pod)
+	if (in_pod)
 		TRY(pod_check_process(launch->container, launch->process));
 	proxy->terminal = launch->process->terminal;
 	if (proxy->terminal)

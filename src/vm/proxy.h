@@ -20,7 +20,7 @@ struct proxy {
 	struct stand_in steps; /* first, so that the steps can find the rest */
 	int session;
 	int streams[GUEST_STREAM_COUNT];
-	bool terminal, in_pod;
+	bool terminal;
 };
 
 #define PROXY_INIT                                                                                 \

@@ -35,20 +35,20 @@ const char *templates_directory(struct arena *arena, const char *choice)
 
 static int check_outside(const char *directory, const char *source)
 {
-	autofree char *templates = realpath(directory, NULL);
 	autofree char *shared = realpath(source, NULL);
 
-	if (shared && path_is_within(templates ? templates : directory, shared))
+	if (shared && path_is_within(directory, shared))
 		return fail(EPERM, "%s holds the microVMs' templates, and can only be read-only",
 		            source);
 	return 0;
 }
 
-int templates_check_reach(struct arena *arena, const char *choice,
-                          const struct container *container)
+int templates_check_reach(struct container *container, const char *choice)
 {
-	const char *chosen = templates_directory(arena, choice);
-	const char *directory = chosen ? chosen : templates_directory(arena, NULL);
+	const char *chosen = templates_directory(&container->arena, choice);
+	const char *named = chosen ? chosen : templates_directory(&container->arena, NULL);
+	autofree char *real = realpath(named, NULL);
+	const char *directory = real ? real : named;
 	const struct oci_config *config = container->config;
 
 	if (!config->root.readonly)
@@ -58,11 +58,7 @@ int templates_check_reach(struct arena *arena, const char *choice,
 		    !((mount->attributes.set | mount->recursive_attributes.set) &
 		      MOUNT_ATTR_RDONLY))
 			TRY(check_outside(directory,
-			                  mount->source[0] == '/'
-			                          ? mount->source
-			                          : arena_printf(arena, "%s/%s",
-			                                         container->record.bundle,
-			                                         mount->source)));
+			                  container_path_in_bundle(container, mount->source)));
 	return 0;
 }
 

@@ -21,8 +21,7 @@ typedef LIST(struct vm_template) template_list;
 const char *templates_directory(struct arena *arena, const char *choice);
 
 /* Refuses a config that could write in that directory, or in the default one. */
-MUST_USE int templates_check_reach(struct arena *arena, const char *choice,
-                                   const struct container *container);
+MUST_USE int templates_check_reach(struct container *container, const char *choice);
 
 /* Returns the machine's template, open for reading. The first caller makes it. */
 MUST_USE int template_open(struct arena *arena, const char *directory,
