@@ -54,7 +54,7 @@ int templates_check_reach(struct container *container, const char *choice)
 	if (!config->root.readonly)
 		TRY(check_outside(directory, container->record.rootfs));
 	FOREACH (mount, config->mounts)
-		if ((mount->flags & OCI_MOUNT_BIND) &&
+		if ((mount->flags & OCI_MOUNT_BIND) && mount->source &&
 		    !((mount->attributes.set | mount->recursive_attributes.set) &
 		      MOUNT_ATTR_RDONLY))
 			TRY(check_outside(directory,

@@ -25,6 +25,12 @@ hide_kvm() {
 	done
 }
 
+@test "a remount that names no source gets as far as the check for KVM" {
+	hide_kvm "$AGENTBOX-vm"
+	configure '.mounts += [{destination: "/dev", options: ["remount", "bind"]}]'
+	assert_refused /dev/kvm
+}
+
 @test "a misspelt isolation is refused" {
 	configure '.annotations["agentbox.isolation"] = "VM"'
 	assert_refused agentbox.isolation VM
