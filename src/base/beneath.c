@@ -120,3 +120,10 @@ bool path_is_within(const char *path, const char *ancestor)
 
 	return rest && (*rest == '\0' || *rest == '/' || streq(ancestor, "/"));
 }
+
+const char *path_parent(struct arena *arena, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return !slash || slash == path ? "/" : arena_strndup(arena, path, (size_t)(slash - path));
+}

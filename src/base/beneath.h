@@ -27,3 +27,6 @@ char *path_clean(struct arena *arena, const char *path);
 
 /* Whether a clean path is `ancestor` or lies under it. */
 bool path_is_within(const char *path, const char *ancestor);
+
+/* The directory that holds a clean, absolute path. */
+const char *path_parent(struct arena *arena, const char *path);

@@ -23,13 +23,6 @@ struct window {
 	bool top_is_read_only, all_is_read_only;
 };
 
-static const char *parent_of(struct arena *arena, const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash && slash != path ? arena_strndup(arena, path, (size_t)(slash - path)) : "/";
-}
-
 /* For an absolute path whose last parts may not exist yet. */
 static const char *resolve(struct arena *arena, const char *path)
 {
@@ -37,8 +30,9 @@ static const char *resolve(struct arena *arena, const char *path)
 
 	if (real || streq(path, "/"))
 		return arena_printf(arena, "%s", real ? real : path);
-	return path_clean(arena, arena_printf(arena, "%s%s", resolve(arena, parent_of(arena, path)),
-	                                      strrchr(path, '/')));
+	return path_clean(arena,
+	                  arena_printf(arena, "%s%s", resolve(arena, path_parent(arena, path)),
+	                               strrchr(path, '/')));
 }
 
 static uint64_t mount_of(struct arena *arena, const char *path)
@@ -46,7 +40,7 @@ static uint64_t mount_of(struct arena *arena, const char *path)
 	struct statx info = { 0 };
 
 	while (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &info) < 0 && !streq(path, "/"))
-		path = parent_of(arena, path);
+		path = path_parent(arena, path);
 	return info.stx_mnt_id;
 }
 
@@ -138,7 +132,7 @@ static const char *find(const struct exposure *exposure, const char *path, const
 		if (exposure->may_unmount ||
 		    !((for_writing && is_read_only(arena, window, path)) ||
 		      is_covered(exposure, window, directory,
-		                 path == directory ? inside : parent_of(arena, inside))))
+		                 path == directory ? inside : path_parent(arena, inside))))
 			return inside;
 	}
 	return NULL;
@@ -149,8 +143,8 @@ static const char *find_on_way(const struct exposure *exposure, const char *path
 {
 	struct arena *arena = &exposure->container->arena;
 
-	for (; !streq(path, "/"); path = parent_of(arena, path)) {
-		const char *directory = resolve(arena, parent_of(arena, path));
+	for (; !streq(path, "/"); path = path_parent(arena, path)) {
+		const char *directory = resolve(arena, path_parent(arena, path));
 		const char *inside = find(exposure, directory, directory, true);
 		char target[PATH_MAX] = "";
 
@@ -177,7 +171,7 @@ int exposure_check(const struct exposure *exposure, const char *what, const char
 	if (!path)
 		return 0;
 	real = resolve(arena, path);
-	inside = find(exposure, real, parent_of(arena, real), for_writing);
+	inside = find(exposure, real, path_parent(arena, real), for_writing);
 	if (inside)
 		return fail(EPERM, "mounts: the container could %s %s, %s, as %s",
 		            for_writing ? "write" : "read", what, path, inside);

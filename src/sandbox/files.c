@@ -175,13 +175,6 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 	return path;
 }
 
-const char *path_parent(struct arena *arena, const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return !slash || slash == path ? "/" : arena_strndup(arena, path, (size_t)(slash - path));
-}
-
 const char *path_real(struct arena *arena, const char *path)
 {
 	autofree char *real = realpath(path, NULL);

@@ -40,8 +40,5 @@ const char *files_link_target(struct arena *arena, int dir, const char *path);
 /* "directory/name", where an empty or "/" directory adds no further slash. */
 const char *path_join(struct arena *arena, const char *directory, const char *name);
 
-/* The directory that holds a clean, absolute path. */
-const char *path_parent(struct arena *arena, const char *path);
-
 /* As realpath: NULL if there is no such file. */
 const char *path_real(struct arena *arena, const char *path);
