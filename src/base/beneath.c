@@ -127,3 +127,12 @@ const char *path_parent(struct arena *arena, const char *path)
 
 	return !slash || slash == path ? "/" : arena_strndup(arena, path, (size_t)(slash - path));
 }
+
+uint64_t path_mount_id(struct arena *arena, const char *path)
+{
+	struct statx info = { 0 };
+
+	while (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &info) < 0 && !streq(path, "/"))
+		path = path_parent(arena, path);
+	return info.stx_mnt_id;
+}

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 #include "base/memory.h"
@@ -30,3 +32,6 @@ bool path_is_within(const char *path, const char *ancestor);
 
 /* The directory that holds a clean, absolute path. */
 const char *path_parent(struct arena *arena, const char *path);
+
+/* The mount that holds such a path on the host, or would if it existed. */
+uint64_t path_mount_id(struct arena *arena, const char *path);

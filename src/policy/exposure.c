@@ -35,15 +35,6 @@ static const char *resolve(struct arena *arena, const char *path)
 	                               strrchr(path, '/')));
 }
 
-static uint64_t mount_of(struct arena *arena, const char *path)
-{
-	struct statx info = { 0 };
-
-	while (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &info) < 0 && !streq(path, "/"))
-		path = path_parent(arena, path);
-	return info.stx_mnt_id;
-}
-
 struct exposure exposure_of(struct container *container, bool is_vm, bool may_unmount)
 {
 	const struct oci_config *config = container->config;
@@ -112,7 +103,7 @@ static bool is_read_only(struct arena *arena, const struct window *window, const
 {
 	return window->all_is_read_only ||
 	       (window->top_is_read_only &&
-	        mount_of(arena, path) == mount_of(arena, window->source));
+	        path_mount_id(arena, path) == path_mount_id(arena, window->source));
 }
 
 /* Where the container would find the resolved `path`, or NULL. Covers count from `directory` up. */

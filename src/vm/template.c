@@ -43,6 +43,16 @@ static int check_outside(const char *directory, const char *source)
 	return 0;
 }
 
+/* "ro" leaves the submounts of an rbind as they were. */
+static bool keeps_read_only(struct arena *arena, const struct oci_mount *mount, const char *source,
+                            const char *directory)
+{
+	return (mount->recursive_attributes.set & MOUNT_ATTR_RDONLY) ||
+	       ((mount->attributes.set & MOUNT_ATTR_RDONLY) &&
+	        (!(mount->flags & OCI_MOUNT_BIND_RECURSIVE) ||
+	         path_mount_id(arena, source) == path_mount_id(arena, directory)));
+}
+
 int templates_check_reach(struct container *container, const char *choice)
 {
 	const char *chosen = templates_directory(&container->arena, choice);
@@ -53,12 +63,15 @@ int templates_check_reach(struct container *container, const char *choice)
 
 	if (!config->root.readonly)
 		TRY(check_outside(directory, container->record.rootfs));
-	FOREACH (mount, config->mounts)
-		if ((mount->flags & OCI_MOUNT_BIND) && mount->source &&
-		    !((mount->attributes.set | mount->recursive_attributes.set) &
-		      MOUNT_ATTR_RDONLY))
-			TRY(check_outside(directory,
-			                  container_path_in_bundle(container, mount->source)));
+	FOREACH (mount, config->mounts) {
+		const char *source;
+
+		if (!(mount->flags & OCI_MOUNT_BIND) || !mount->source)
+			continue;
+		source = container_path_in_bundle(container, mount->source);
+		if (!keeps_read_only(&container->arena, mount, source, directory))
+			TRY(check_outside(directory, source));
+	}
 	return 0;
 }
 

@@ -50,6 +50,7 @@ hide_kvm() {
 		/dev/fuse:.linux.devices = [{path: "/dev/fuse", type: "c", major: 10, minor: 229}]
 		rootfsPropagation:.linux.rootfsPropagation = "rshared"
 		templates:bind("/run"; "/host-run")
+		templates:bind("/"; "/host"; ["rbind", "ro"])
 		vm.hypervisor:.vm.hypervisor = {path: "/usr/bin/qemu-system-x86_64"}
 		vm.kernel.parameters:.vm.kernel = {parameters: ["init=/bin/sh"]}
 		vm.hwConfig.vcpus:.vm.hwConfig = {vcpus: 1000}
