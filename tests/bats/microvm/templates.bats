@@ -106,7 +106,7 @@ identity() {
 	local i pid pids=()
 	configure 'del(.linux.cgroupsPath)'
 	for i in {1..20}; do
-		runtime run "$ID-$i" </dev/null >"out$i" 2>&1 &
+		{ runtime run "$ID-$i" || echo "status $?"; } </dev/null >"out$i" 2>&1 &
 		pids+=("$!")
 	done
 	for pid in "${pids[@]}"; do wait "$pid"; done

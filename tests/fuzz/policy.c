@@ -2,7 +2,7 @@
  */
 #include <assert.h>
 
-#include "../fuzz.h"
+#include "fuzz.h"
 #include "policy/match.h"
 #include "policy/path.h"
 
