@@ -13,6 +13,7 @@ CLEANFILES =
 
 libbase_a_SOURCES = \
 	src/base/beneath.c src/base/beneath.h \
+	src/base/clock.h \
 	src/base/error.c src/base/error.h \
 	src/base/fd.c src/base/fd.h \
 	src/base/json.c src/base/json.h \

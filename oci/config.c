@@ -41,6 +41,14 @@ const char *oci_hook_name(enum oci_hook_kind kind)
 	return hooks_fields[kind].name;
 }
 
+const char *oci_annotation(const struct oci_config *config, const char *key)
+{
+	FOREACH (annotation, config->annotations)
+		if (streq(annotation->key, key))
+			return annotation->value;
+	return NULL;
+}
+
 static const struct field root_fields[] = {
 	REQUIRED("path", struct oci_root, path),
 	OPTIONAL("readonly", struct oci_root, readonly),

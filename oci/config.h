@@ -48,5 +48,8 @@ extern const struct schema oci_config_schema;
 
 const char *oci_hook_name(enum oci_hook_kind kind);
 
+/* The value of the first annotation with that key, or NULL. */
+const char *oci_annotation(const struct oci_config *config, const char *key);
+
 /* Before version 1.3 of the spec, engines wrote a pids limit of 0 for "none". */
 void oci_resources_upgrade(struct oci_resources *resources, const char *version);

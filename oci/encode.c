@@ -108,9 +108,7 @@ void schema_encode(struct json_writer *out, const char *key, const struct schema
 struct buffer schema_print(struct arena *arena, const struct schema *schema, const void *value)
 {
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
-	const char *text;
 
 	schema_encode_members(out, schema, value);
-	text = json_writer_finish(out);
-	return (struct buffer){ arena_strndup(arena, text, strlen(text)), strlen(text) };
+	return json_writer_copy(arena, out);
 }

@@ -58,6 +58,13 @@ const char *json_writer_finish(struct json_writer *out)
 	return out->text;
 }
 
+struct buffer json_writer_copy(struct arena *arena, struct json_writer *out)
+{
+	const char *text = json_writer_finish(out);
+
+	return (struct buffer){ arena_strndup(arena, text, strlen(text)), strlen(text) };
+}
+
 void json_writer_free(struct json_writer **out)
 {
 	if (*out) {

@@ -18,6 +18,9 @@ struct json_writer *json_writer_new(unsigned style);
 /* Closes what is still open. The text ends with a newline, and lives as long as the writer. */
 const char *json_writer_finish(struct json_writer *out);
 
+/* The same, as a copy that outlives the writer. */
+struct buffer json_writer_copy(struct arena *arena, struct json_writer *out);
+
 void json_writer_free(struct json_writer **out);
 #define autojson __attribute__((cleanup(json_writer_free)))
 

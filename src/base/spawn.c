@@ -101,15 +101,11 @@ static int wait_for(pid_t pid, unsigned timeout_s, int *status)
 	return result;
 }
 
-/* Returns the program's exit code, with the end of its output as the error text. */
-static int run(const struct command *command, int output)
+int spawn_start(const struct command *command, struct child *out)
 {
 	autoclose int input = memory_file(command->input ? command->input : "");
+	autoclose int output = memory_file("");
 	const pid_t parent = getpid();
-	char shown[OUTPUT_SHOWN];
-	ssize_t length;
-	off_t size;
-	int status;
 	pid_t pid;
 
 	TRY(input);
@@ -122,9 +118,27 @@ static int run(const struct command *command, int output)
 		(void)dprintf(STDERR_FILENO, "%s", error_text());
 		_exit(127);
 	}
-	TRY(wait_for(pid, command->timeout_s, &status));
+	*out = (struct child){ pid, fd_take(&output), command->timeout_s };
+	return 0;
+}
+
+/*
+ * Returns the program's exit code. Unless that is 0, the end of its output is the error text; else
+ * all of it is in `out`, if that is wanted.
+ */
+static int collect(struct child *child, struct arena *arena, struct buffer *out)
+{
+	autoclose int output = fd_take(&child->output);
+	char shown[OUTPUT_SHOWN];
+	ssize_t length;
+	off_t size;
+	int status;
+
+	TRY(wait_for(child->pid, child->timeout_s, &status));
+	if (status == 0 && out)
+		lseek(output, 0, SEEK_SET);
 	if (status == 0)
-		return 0;
+		return out ? fd_read_all(arena, output, SIZE_MAX, out) : 0;
 	size = lseek(output, 0, SEEK_END);
 	length = pread(output, shown, sizeof(shown), size > OUTPUT_SHOWN ? size - OUTPUT_SHOWN : 0);
 	while (length > 0 && isspace((unsigned char)shown[length - 1]))
@@ -133,15 +147,22 @@ static int run(const struct command *command, int output)
 	return exit_code_of(status);
 }
 
+static int require_success(int code)
+{
+	return code > 0 ? fail_within(-EIO, "exit status %d", code) : code;
+}
+
+int spawn_finish(struct child *child)
+{
+	return require_success(collect(child, NULL, NULL));
+}
+
 int spawn_and_read(struct arena *arena, const struct command *command, struct buffer *out)
 {
-	autoclose int output = memory_file("");
-	const int code = run(command, output);
+	struct child child;
 
-	if (code != 0 || !out)
-		return code > 0 ? fail_within(-EIO, "exit status %d", code) : code;
-	lseek(output, 0, SEEK_SET);
-	return fd_read_all(arena, output, SIZE_MAX, out);
+	TRY(spawn_start(command, &child));
+	return require_success(collect(&child, arena, out));
 }
 
 int spawn_and_wait(const struct command *command)
@@ -152,17 +173,18 @@ int spawn_and_wait(const struct command *command)
 int spawn_helper(const char *const *argv, const int *fds, size_t fd_count)
 {
 	autofree char *path = xasprintf("%s/%s", PKGLIBEXECDIR, argv[0]);
-	autoclose int output = memory_file("");
-	const int code = run(
-		&(struct command){
-			.path = path,
-			.argv = argv,
-			.envp = (const char *const *)environ,
-			.fds = fds,
-			.fd_count = fd_count,
-		},
-		output);
+	const struct command command = {
+		.path = path,
+		.argv = argv,
+		.envp = (const char *const *)environ,
+		.fds = fds,
+		.fd_count = fd_count,
+	};
+	struct child child;
+	int code;
 
+	TRY(spawn_start(&command, &child));
+	code = collect(&child, NULL, NULL);
 	if (code > 0 && !*error_text())
 		return fail(EIO, "%s: exit status %d", path, code);
 	return code > 0 ? -EIO : code;

@@ -27,7 +27,16 @@ MUST_USE int spawn_and_wait(const struct command *command);
 /* The same, and keeps what it printed. */
 MUST_USE int spawn_and_read(struct arena *arena, const struct command *command, struct buffer *out);
 
-/* The same for one of agentbox's own helpers, named by argv[0]. What it prints is the error. */
+/* spawn_and_wait() in two halves, to do something else meanwhile. Each start needs its finish. */
+struct child {
+	pid_t pid;
+	int output;
+	unsigned timeout_s;
+};
+MUST_USE int spawn_start(const struct command *command, struct child *out);
+MUST_USE int spawn_finish(struct child *child);
+
+/* Runs one of agentbox's own helpers, named by argv[0]. Its output is the error. */
 MUST_USE int spawn_helper(const char *const *argv, const int *fds, size_t fd_count);
 
 /* As fork, with CLONE_* flags; into the v2 cgroup `cgroup`, unless that is negative. */

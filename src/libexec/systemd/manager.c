@@ -1,9 +1,9 @@
 #include "libexec/systemd/manager.h"
 
 #include <stdarg.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -109,27 +109,19 @@ static int on_job_removed(sd_bus_message *signal, void *data, sd_bus_error *erro
 	return 0;
 }
 
-static time_t seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
-}
-
 static int wait_for_job(sd_bus *bus, const struct job *job)
 {
-	const time_t deadline = seconds_now() + JOB_TIMEOUT_S;
+	const int64_t deadline = clock_us(CLOCK_MONOTONIC) + (int64_t)JOB_TIMEOUT_S * USEC_PER_SEC;
 
 	while (!job->result) {
-		const time_t left = deadline - seconds_now();
+		const int64_t left = deadline - clock_us(CLOCK_MONOTONIC);
 		int result;
 
 		if (left <= 0)
 			return fail(ETIMEDOUT, "systemd's job took over %d s", JOB_TIMEOUT_S);
 		result = sd_bus_process(bus, NULL);
 		if (result == 0)
-			result = sd_bus_wait(bus, (uint64_t)left * USEC_PER_SEC);
+			result = sd_bus_wait(bus, (uint64_t)left);
 		errno = -result;
 		if (result < 0 && result != -EINTR)
 			return fail_errno("wait for systemd's job");
