@@ -97,7 +97,7 @@ static int serve(int listener)
 static int boot(bool as_template)
 {
 	uint32_t port = GUEST_PORT;
-	autoclose int listener = -1;
+	int listener; /* never closed, so that the host hears of a failure from the VMM first */
 
 	(void)signal(SIGCHLD, SIG_IGN); /* workers and orphans are reaped by the kernel */
 	(void)signal(SIGPIPE, SIG_IGN);

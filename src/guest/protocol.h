@@ -28,7 +28,8 @@
 #define GUEST_SANDBOX "/sandbox" /* a link into /proc, for a pod's first container */
 
 enum {
-	GUEST_PORT = 1
+	GUEST_PORT = 1,
+	GUEST_TIMEOUT_MS = 60 * 1000, /* for which the host waits for an answer */
 };
 
 enum guest_operation {

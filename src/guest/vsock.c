@@ -40,9 +40,14 @@ int vsock_announce(struct vmm_greeting *out)
 {
 	const struct sockaddr_vm host = { AF_VSOCK, .svm_port = VMM_READY_PORT,
 		                          .svm_cid = VMADDR_CID_HOST };
+	/* The default is 2 s. A template may be saved in mid-connect, and a busy host be late. */
+	const struct timeval patience = { INT32_MAX };
 	autoclose int fd = socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	if (fd < 0 || connect(fd, (const struct sockaddr *)&host, sizeof(host)) < 0 ||
+	if (fd < 0 ||
+	    setsockopt(fd, AF_VSOCK, SO_VM_SOCKETS_CONNECT_TIMEOUT, &patience, sizeof(patience)) <
+	            0 ||
+	    connect(fd, (const struct sockaddr *)&host, sizeof(host)) < 0 ||
 	    recv(fd, out, sizeof(*out), MSG_WAITALL) != sizeof(*out))
 		return fail_errno("tell the host that the guest is ready");
 	return 0;

@@ -11,7 +11,6 @@
 #include "vm/machine.h"
 
 enum {
-	ANSWER_TIMEOUT_MS = 60 * 1000,
 	LINES_OF_LOOPBACK_ALONE = 3, /* in /proc/net/dev, with its heading */
 };
 
@@ -91,7 +90,7 @@ static int connect_guest(struct container *container, int netns, const char *mod
 	TRY(machine_set_tap(control, tap));
 	TRY(connection = machine_connect(control, GUEST_PORT));
 	TRY(guest_request_send(connection, &request));
-	return guest_reply_receive(connection, ANSWER_TIMEOUT_MS, &reply);
+	return guest_reply_receive(connection, GUEST_TIMEOUT_MS, &reply);
 }
 
 int network_connect(struct container *container)

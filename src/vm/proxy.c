@@ -16,7 +16,7 @@
 #include "vm/pod.h"
 
 enum {
-	ANSWER_TIMEOUT_MS = 60 * 1000, /* which a boot has to fit in, on any host however busy */
+	PREPARE_TIMEOUT_MS = 5 * 60 * 1000, /* which a boot has to fit in, however busy the host */
 	COMPLAINT_TIMEOUT_MS = 1000,
 	STILL_RUNNING = 256,
 	MACHINE_FAILED = 255,
@@ -41,6 +41,8 @@ int proxy_explain(const struct proxy *proxy, int result)
 	       fd_wait(complaints, POLLIN, COMPLAINT_TIMEOUT_MS) > 0 &&
 	       (got = read(complaints, end, (size_t)(text + sizeof(text) - 1 - end))) > 0)
 		end += got;
+	if (end == text && machine_is_alive(proxy->steps.fds[PROXY_CONTROL]))
+		return result;
 	while (end > text && end[-1] == '\n')
 		end--;
 	*end = '\0';
@@ -81,7 +83,7 @@ static int open_session(struct proxy *proxy, const struct guest_request *request
 
 	TRY(proxy->session = machine_connect(control, GUEST_PORT));
 	TRY(guest_request_send(proxy->session, request));
-	TRY(expect(proxy, GUEST_READY, ANSWER_TIMEOUT_MS, &port));
+	TRY(expect(proxy, GUEST_READY, PREPARE_TIMEOUT_MS, &port));
 	for (int fd = 0; fd < GUEST_STREAM_COUNT; fd++) {
 		proxy->streams[fd] = -1;
 		if (!(request->value & 1U << fd))
@@ -164,7 +166,7 @@ static int hear(struct proxy *proxy)
 {
 	struct guest_reply reply;
 
-	TRY(guest_reply_receive(proxy->session, ANSWER_TIMEOUT_MS, &reply));
+	TRY(guest_reply_receive(proxy->session, GUEST_TIMEOUT_MS, &reply));
 	if (reply.outcome == GUEST_EXITED)
 		return (int)(reply.value & 0xff);
 	if (reply.outcome == GUEST_OOM)

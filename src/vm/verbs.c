@@ -13,7 +13,6 @@
 #include "vm/size.h"
 
 enum {
-	ANSWER_TIMEOUT_MS = 60 * 1000,
 	MAX_TABLE_SIZE = 4 << 20
 };
 
@@ -75,7 +74,7 @@ static int ask(struct container *container, struct guest_request request)
 	TRY(control = machine_open(container));
 	TRY(connection = machine_connect(control, GUEST_PORT));
 	TRY(guest_request_send(connection, &request));
-	TRY(guest_reply_receive(connection, ANSWER_TIMEOUT_MS, &reply));
+	TRY(guest_reply_receive(connection, GUEST_TIMEOUT_MS, &reply));
 	return fd_take(&connection);
 }
 
@@ -137,7 +136,7 @@ int vm_update(struct container *container, struct oci_resources *resources,
 int vm_list_processes(struct container *container, string_list *lines)
 {
 	autoclose int connection = ask(container, (struct guest_request){ GUEST_LIST });
-	const struct timeval patience = { ANSWER_TIMEOUT_MS / 1000 };
+	const struct timeval patience = { GUEST_TIMEOUT_MS / 1000 };
 	struct buffer table;
 	const char *line;
 
