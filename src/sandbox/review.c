@@ -25,9 +25,9 @@ static int apply(const struct discard *discard, struct git *git, change_list cha
 	struct survey survey = { discard->project, .also_watched = git->watched };
 
 	TRY(git_mirror_check_held(git));
-	TRY(survey_update(&survey, true));
+	TRY(survey_update(&survey));
 	TRY(discard_apply(discard, changes));
-	TRY(survey_report(&survey, true));
+	TRY(survey_report(&survey));
 	TRY(git_sync(git, GIT_AT_END));
 	if (git_mirror_held(git).count > 0)
 		return fail(EAGAIN,

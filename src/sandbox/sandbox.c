@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 
 #include "base/beneath.h"
 #include "base/error.h"
@@ -45,7 +44,6 @@ struct sandbox {
 	struct guard guard;
 	const char *root;
 	pid_t keeper;
-	bool was_brief;
 };
 
 static void sandbox_close(struct sandbox *sandbox)
@@ -250,8 +248,7 @@ static int attend(struct sandbox *sandbox, struct session *session, struct conta
 	if (session->terminal.control >= 0)
 		TRY(guard_start(&sandbox->guard, container->proc, init->pid));
 	status = session_wait(session, init->pid, BRIEF_MS);
-	sandbox->was_brief = status != SESSION_RUNNING;
-	if (sandbox->was_brief)
+	if (status != SESSION_RUNNING)
 		return status;
 	TRY(guard_start(&sandbox->guard, container->proc, init->pid));
 	if (!sandbox->options->discard)
@@ -296,31 +293,21 @@ static int report_discarded(struct sandbox *sandbox)
 	return 0;
 }
 
-/* Even a large workspace is searched in full, unless the command was brief and wrote nothing. */
-static int report_changes(struct sandbox *sandbox)
-{
-	struct rusage usage;
-	const bool thorough = !sandbox->was_brief || getrusage(RUSAGE_CHILDREN, &usage) < 0 ||
-	                      usage.ru_oublock > 0;
-	const int result = sandbox->options->discard ? survey_update(&sandbox->survey, thorough)
-	                                             : survey_report(&sandbox->survey, thorough);
-
-	guard_report(&sandbox->guard);
-	return result;
-}
-
 static int conclude(struct sandbox *sandbox)
 {
+	const bool discards = sandbox->options->discard;
+	struct survey *survey = &sandbox->survey;
 	autoclose int lock = project_lock(&sandbox->project);
 
 	if (sandbox->keeper > 0)
 		keeper_stop(sandbox->keeper);
 	TRY(lock);
-	if (report_changes(sandbox) < 0)
+	if ((discards ? survey_update(survey) : survey_report(survey)) < 0)
 		log_failure();
-	else if (!sandbox->was_brief && !sandbox->options->discard)
-		survey_forget(&sandbox->survey);
-	if (sandbox->options->discard)
+	else if (sandbox->keeper > 0 && !discards)
+		survey_forget(survey);
+	guard_report(&sandbox->guard);
+	if (discards)
 		return report_discarded(sandbox);
 	return git_sync(&sandbox->git, GIT_AT_END);
 }

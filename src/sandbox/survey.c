@@ -1,6 +1,6 @@
 /*
- * Three ledgers are kept for each set of patterns: what was found, the directories nearest the top,
- * and the other directories. A directory's stamp changes whenever a name in it comes or goes.
+ * One ledger is kept for each set of patterns: what was found, and then every directory. A
+ * directory's stamp changes whenever a name in it comes or goes.
  */
 #include "sandbox/survey.h"
 
@@ -15,18 +15,21 @@
 #define PACKAGES "/node_modules/"
 
 enum {
-	NEAR_DIRECTORIES = 128,
 	MAX_DIRECTORIES = 1000 * 1000
 };
 
-/* The second stamp of what is found. The first is a file's stamp, or if hidden its identity. */
+/* An entry's second stamp. The first is the file's stamp, or if it is hidden its identity. */
 enum kind {
 	WATCHED,
 	HIDDEN,
 	CLOSED, /* a directory that its owner could open again inside, and so is hidden whole */
+	DIRECTORY,
 };
 
-/* Each ends a watched path. With a final slash, it is a directory in which all is watched. */
+/*
+ * Each ends a watched path. With a final slash, it is a directory in which all is watched. A link
+ * in place of a directory on the way is watched too, so those have entries of their own.
+ */
 static const char *const watched_paths[] = {
 	"/.git",
 	"/.envrc",
@@ -39,15 +42,20 @@ static const char *const watched_paths[] = {
 	"/.vscode/",
 	"/.zed/",
 	"/.devcontainer/",
+	"/.idea",
 	"/.idea/runConfigurations/",
 	"/.dir-locals.el",
 	"/.exrc",
 	"/.nvim.lua",
+	"/.cargo",
+	"/.cargo/config",
 	"/.cargo/config.toml",
 	"/.mcp.json",
+	"/.claude",
 	"/.claude/settings.json",
 	"/.claude/settings.local.json",
 	"/.claude/hooks/",
+	"/.cursor",
 	"/.cursor/mcp.json",
 };
 
@@ -56,7 +64,7 @@ struct walk {
 	struct arena *arena;
 	int top;
 	ledger_filter *except; /* directories that are taken to be unchanged */
-	ledger near, far, fresh;
+	ledger known, fresh;   /* directories */
 	ledger lost; /* hidden files that are no longer where they were */
 };
 
@@ -162,9 +170,8 @@ static void classify(struct walk *walk, const char *path, const char *name, unsi
 	else if (type != DT_DIR && counts &&
 	         (is_watched(survey, path, name) || steers_bare_repository(walk, path, name)))
 		add(walk, &survey->found, path + 1, 0, WATCHED);
-	else if (type == DT_DIR && !ledger_find(walk->near, path + 1) &&
-	         !ledger_find(walk->far, path + 1))
-		add(walk, &walk->fresh, path + 1, STAMP_UNSURE, 0);
+	else if (type == DT_DIR && !ledger_find(walk->known, path + 1))
+		add(walk, &walk->fresh, path + 1, STAMP_UNSURE, DIRECTORY);
 }
 
 /* Returns the directory's stamp. */
@@ -188,59 +195,61 @@ static uint64_t read_directory(struct walk *walk, const char *directory)
 	return stamp;
 }
 
-/* Reads the marked directories, and returns whether one of them is gone. */
-static bool read_marked(struct walk *walk, const ledger *directories)
+static void read_marked(struct walk *walk, const ledger *directories)
 {
-	bool lost = false;
-
 	/* By index, as reading adds to the fresh ones. */
 	for (size_t i = 0; i < directories->count && i <= MAX_DIRECTORIES; i++)
 		if (directories->items[i].stamps[0] == STAMP_UNSURE) {
 			const uint64_t stamp = read_directory(walk, directories->items[i].path);
 
 			directories->items[i].stamps[0] = stamp;
-			lost |= stamp == STAMP_ABSENT;
 		}
-	return lost;
 }
 
-/* Deals the directories out again, so that the near ones are the nearest. */
-static void regroup(struct walk *walk)
-{
-	const ledger parts[] = { walk->near, walk->far, walk->fresh };
-	ledger all = { 0 };
-
-	FOREACH_IN_TABLE (part, parts)
-		FOREACH (directory, *part)
-			if (directory->stamps[0] != STAMP_ABSENT)
-				*LIST_APPEND(walk->arena, all) = *directory;
-	ledger_sort(&all);
-	walk->near =
-		(ledger){ all.items, all.count < NEAR_DIRECTORIES ? all.count : NEAR_DIRECTORIES };
-	walk->far = (ledger){ all.items + walk->near.count, all.count - walk->near.count };
-}
-
-/* Drops what is no longer there. Returns whether a closed directory has to be tried again. */
-static bool drop_missing(struct walk *walk)
+/* Takes up what was found and is still there. Returns whether that is all of it. */
+static bool recall(struct walk *walk, ledger kept)
 {
 	ledger *found = &walk->survey->found;
-	bool reopened = false;
-	size_t kept = 0;
+	size_t count = 0;
 
-	FOREACH (entry, *found) {
+	*found = (ledger){ 0 };
+	for (; count < kept.count && kept.items[count].stamps[1] != DIRECTORY; count++) {
+		const struct ledger_entry *entry = &kept.items[count];
+		const enum kind kind = (enum kind)entry->stamps[1];
 		const uint64_t identity = stamp_of_identity(walk->top, entry->path);
 
-		if (entry->stamps[1] == HIDDEN && identity != STAMP_ABSENT)
-			entry->stamps[0] = identity;
-		if (entry->stamps[1] != CLOSED && identity != STAMP_ABSENT)
-			found->items[kept++] = *entry;
-		else if (entry->stamps[1] == HIDDEN)
+		/* A closed directory is tried again. */
+		if (kind != CLOSED && identity != STAMP_ABSENT)
+			add(walk, found, entry->path, kind == HIDDEN ? identity : 0, kind);
+		else if (kind == HIDDEN)
 			*LIST_APPEND(walk->arena, walk->lost) = *entry;
-		else
-			reopened |= entry->stamps[1] == CLOSED;
 	}
-	found->count = kept;
-	return reopened;
+	/* A lost file may be anywhere, so then all is read again. */
+	if (walk->lost.count == 0 && count < kept.count)
+		walk->known = (ledger){ kept.items + count, kept.count - count };
+	return found->count == count;
+}
+
+static void add_present(struct walk *walk, ledger *list, ledger directories)
+{
+	FOREACH (directory, directories)
+		if (directory->stamps[0] != STAMP_ABSENT)
+			*LIST_APPEND(walk->arena, *list) = *directory;
+}
+
+static int save(struct walk *walk, const char *name)
+{
+	const struct survey *survey = walk->survey;
+	ledger all = { 0 }, directories = { 0 };
+
+	add_present(walk, &directories, walk->known);
+	add_present(walk, &directories, walk->fresh);
+	if (walk->fresh.count > 0)
+		ledger_sort(&directories);
+	FOREACH (entry, survey->found)
+		*LIST_APPEND(walk->arena, all) = *entry;
+	add_present(walk, &all, directories);
+	return ledger_save(survey->project->dir, name, all);
 }
 
 static const char *ledger_name(const struct survey *survey, const char *part)
@@ -251,40 +260,26 @@ static const char *ledger_name(const struct survey *survey, const char *part)
 	return arena_printf(survey->project->arena, "survey-%016" PRIx64 ".%s", key, part);
 }
 
-static int walk_changes(struct walk *walk, bool thorough)
+static int walk_changes(struct walk *walk)
 {
 	struct survey *survey = walk->survey;
-	const int dir = survey->project->dir;
-	const size_t known = survey->found.count;
-	bool changed;
+	const char *name = ledger_name(survey, "tree");
+	const bool is_whole = recall(walk, ledger_load(walk->arena, survey->project->dir, name));
 
-	thorough |= drop_missing(walk);
-	if (walk->lost.count > 0)
-		walk->near = (ledger){ 0 };
-	changed = ledger_mark_stale(walk->top, walk->near, walk->except) || walk->near.count == 0 ||
-	          survey->found.count != known;
-	if (walk->near.count == 0)
-		add(walk, &walk->fresh, "", STAMP_UNSURE, 0);
-	else if (changed || thorough)
-		walk->far = ledger_load(walk->arena, dir, ledger_name(survey, "far"));
-	if (!(thorough && ledger_mark_stale(walk->top, walk->far, walk->except)) && !changed)
+	if (walk->known.count == 0)
+		add(walk, &walk->fresh, "", STAMP_UNSURE, DIRECTORY);
+	else if (!ledger_mark_stale(walk->top, walk->known, walk->except) && is_whole)
 		return 0;
-	changed = read_marked(walk, &walk->near);
-	changed |= read_marked(walk, &walk->far);
+	read_marked(walk, &walk->known);
 	read_marked(walk, &walk->fresh);
 	if (walk->fresh.count > MAX_DIRECTORIES)
 		return fail(E2BIG, "%s has more than %d directories", survey->project->top,
 		            MAX_DIRECTORIES);
-	if (changed || walk->fresh.count > 0)
-		regroup(walk);
 	ledger_sort(&survey->found);
-	/* In this order, an interrupted update only makes the next one read more. */
-	TRY(ledger_save(dir, ledger_name(survey, "found"), survey->found));
-	TRY(ledger_save(dir, ledger_name(survey, "far"), walk->far));
-	return ledger_save(dir, ledger_name(survey, "near"), walk->near);
+	return save(walk, name);
 }
 
-static int update(struct survey *survey, bool thorough, ledger_filter *except)
+static int update(struct survey *survey, ledger_filter *except)
 {
 	const struct project *project = survey->project;
 	autoclose int top = open(project->top, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -292,9 +287,7 @@ static int update(struct survey *survey, bool thorough, ledger_filter *except)
 
 	if (top < 0)
 		return fail_errno("open %s", project->top);
-	survey->found = ledger_load(walk.arena, project->dir, ledger_name(survey, "found"));
-	walk.near = ledger_load(walk.arena, project->dir, ledger_name(survey, "near"));
-	TRY(walk_changes(&walk, thorough));
+	TRY(walk_changes(&walk));
 	/* A link has changed if either it or its target has. */
 	FOREACH (entry, survey->found)
 		if (!survey_hides(entry))
@@ -303,14 +296,14 @@ static int update(struct survey *survey, bool thorough, ledger_filter *except)
 	return 0;
 }
 
-int survey_update(struct survey *survey, bool thorough)
+int survey_update(struct survey *survey)
 {
-	return update(survey, thorough, NULL);
+	return update(survey, NULL);
 }
 
-static int report(struct survey *survey, ledger before, bool thorough)
+static int report(struct survey *survey, ledger before)
 {
-	TRY(survey_update(survey, thorough));
+	TRY(survey_update(survey));
 	FOREACH (entry, survey->found) {
 		const struct ledger_entry *old = ledger_find(before, entry->path);
 
@@ -324,9 +317,9 @@ static int report(struct survey *survey, ledger before, bool thorough)
 	return 0;
 }
 
-int survey_report(struct survey *survey, bool thorough)
+int survey_report(struct survey *survey)
 {
-	return report(survey, survey->found, thorough);
+	return report(survey, survey->found);
 }
 
 int survey_remember(const struct survey *survey)
@@ -356,8 +349,8 @@ int survey_begin(struct survey *survey)
 
 	/* Packages can be most of a workspace, and only a pattern hides anything among them. */
 	if (faccessat(project->dir, name, F_OK, 0) < 0 || !project_is_alone(project))
-		return update(survey, true, survey->patterns.count == 0 ? is_in_package : NULL);
-	TRY(report(survey, ledger_load(project->arena, project->dir, name), true));
+		return update(survey, survey->patterns.count == 0 ? is_in_package : NULL);
+	TRY(report(survey, ledger_load(project->arena, project->dir, name)));
 	survey_forget(survey);
 	return 0;
 }

@@ -245,6 +245,16 @@ load 'do'
 		'.envrc has changed, z/y/nested/.git/config is new, z/y/nested/.git/hooks/pre-commit is new,'
 }
 
+@test "they are listed after the briefest command, also behind a link to a directory" {
+	outside 'mkdir -p $(seq -f wide/%g 200) z/y settings; touch z/y/script settings/settings.json'
+	sandboxed true
+	sandboxed true
+	run sandbox -- mv z/y/script z/y/.envrc
+	assert_contains "$output" 'z/y/.envrc is new'
+	run sandbox -- ln -s settings .claude
+	assert_contains "$output" '.claude is new'
+}
+
 @test "--rootfs takes the system from a directory, and leaves that as it was" {
 	once rootfs make_root
 	cp -a "$BATS_SUITE_TMPDIR/rootfs" "$WORK/root"
