@@ -2,13 +2,13 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include "base/beneath.h"
 #include "base/error.h"
 
 enum {
-	MAX_TEXT_SIZE = 16 << 20,
 	MAX_DEPTH = 512
 };
 
@@ -29,7 +29,7 @@ int files_read(struct arena *arena, int root, const char *path, struct buffer *o
 	autoclose int fd = files_open(root, path, &info);
 
 	TRY(fd);
-	return fd_read_all(arena, fd, MAX_TEXT_SIZE, out);
+	return fd_read_all(arena, fd, FILES_MAX_SIZE, out);
 }
 
 DIR *files_list(int root, const char *path)
@@ -95,6 +95,17 @@ int files_refresh_link(int root, const char *path, const char *target)
 	if (unlinkat(parent, name, 0) < 0)
 		unlinkat(parent, name, AT_REMOVEDIR);
 	return symlinkat(target, parent, name) < 0 ? fail_errno("create the link %s", path) : 0;
+}
+
+int files_in_memory(const char *text)
+{
+	autoclose int fd = memfd_create("text", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno("create a memory file");
+	TRY(fd_write_all(fd, text, strlen(text)));
+	lseek(fd, 0, SEEK_SET);
+	return fd_take(&fd);
 }
 
 int files_copy(int from, int to)

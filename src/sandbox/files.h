@@ -9,6 +9,10 @@
 #include "base/fd.h"
 #include "base/text.h"
 
+enum {
+	FILES_MAX_SIZE = 64 << 20 /* of one that is read whole */
+};
+
 MUST_USE int files_open(int root, const char *path, struct stat *info);
 MUST_USE int files_read(struct arena *arena, int root, const char *path, struct buffer *out);
 
@@ -24,6 +28,8 @@ MUST_USE int files_parent(int root, const char *path, bool make, const char **na
 /* Gives `path` this content, or makes it this link. Neither writes if it already is so. */
 MUST_USE int files_refresh(int root, const char *path, const char *text);
 MUST_USE int files_refresh_link(int root, const char *path, const char *target);
+
+MUST_USE int files_in_memory(const char *text);
 
 /* Copies all of `from`, and its time of modification. */
 MUST_USE int files_copy(int from, int to);

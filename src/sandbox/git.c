@@ -49,18 +49,19 @@ static void borrow(const struct git *git, struct view *view, const char *part, c
 }
 
 /* The hooks may be links to scripts that the repository tracks. */
-static void watch_linked_hooks(struct git *git)
+static void watch_linked_hooks(const struct git *git)
 {
 	const struct project *project = git->project;
 	const char *hooks = path_join(project->arena, project->git_common, "hooks");
 	autoclosedir DIR *stream = opendir(hooks);
 	const struct dirent *entry;
 
-	git_watch(git, path_real(project->arena, hooks));
+	view_watch(git->view, path_real(project->arena, hooks));
 	while (stream && (entry = dir_next(stream)))
 		if (files_type(stream, entry) == DT_LNK)
-			git_watch(git, path_real(project->arena,
-			                         path_join(project->arena, hooks, entry->d_name)));
+			view_watch(git->view,
+			           path_real(project->arena,
+			                     path_join(project->arena, hooks, entry->d_name)));
 }
 
 /* Where the text has a credential, the sandbox gets a copy without. */

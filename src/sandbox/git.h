@@ -27,7 +27,6 @@ struct git {
 	/* From the host's settings. */
 	const char *config; /* for the private directory */
 	string_list remotes;
-	string_list watched;  /* hooks and included files in the workspace, relative to its top */
 	const char *obstacle; /* a format that cannot be mirrored, or NULL */
 };
 

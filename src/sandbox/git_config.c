@@ -37,15 +37,6 @@ struct setting {
 };
 typedef LIST(struct setting) setting_entries;
 
-void git_watch(struct git *git, const char *path)
-{
-	const struct project *project = git->project;
-
-	if (path && path_is_within(path, project->top) && !streq(path, project->top) &&
-	    !path_is_within(path, project->git_common))
-		*LIST_APPEND(project->arena, git->watched) = path + strlen(project->top) + 1;
-}
-
 static char *next_field(char **at, const char *end)
 {
 	char *field = *at;
@@ -192,12 +183,12 @@ static void note(struct git *git, const struct setting *setting)
 	const struct project *project = git->project;
 	const char *key = setting->key, *remote = text_after(key, "remote.");
 
-	git_watch(git, included_by(project, setting));
+	view_watch(git->view, included_by(project, setting));
 	if (streq(key, "core.hookspath") || streq(key, "core.fsmonitor")) {
 		const char *path = project_expand(project, project->top, setting->value);
 
-		git_watch(git, path_clean(project->arena, path));
-		git_watch(git, path_real(project->arena, path));
+		view_watch(git->view, path_clean(project->arena, path));
+		view_watch(git->view, path_real(project->arena, path));
 	}
 	if (remote && streq(strrchr(key, '.'), ".url") && strlen(remote) > strlen(".url"))
 		*LIST_APPEND(project->arena, git->remotes) =
@@ -208,18 +199,33 @@ static void note(struct git *git, const struct setting *setting)
 		git->obstacle = "its index is split";
 }
 
-/* As opposed to a file elsewhere that the repository's config includes. */
-static bool is_from_repository(const struct project *project, const struct setting *setting,
+/* Most settings are from one file, so each file is resolved once. `last` holds the answer. */
+static const char *real_origin(const struct git *git, const struct setting *setting,
                                struct pair *last)
 {
 	const char *file = setting->origin;
 
-	/* Most settings are from one file, so its path is resolved once. */
-	if (file && !(last->key && streq(last->key, file)))
-		*last = (struct pair){ file, path_real(project->arena, file) };
-	file = file ? last->value : NULL;
+	if (file && !(last->key && streq(last->key, file))) {
+		*last = (struct pair){ file, path_real(git->project->arena, file) };
+		view_watch(git->view, last->value);
+	}
+	return file ? last->value : NULL;
+}
+
+/* As opposed to a file elsewhere that the repository's config includes. */
+static bool is_in_repository(const struct project *project, const char *file)
+{
 	return file && (path_is_within(file, project->top) ||
 	                (project->git_dir && path_is_within(file, project->git_common)));
+}
+
+/* Global settings can be in a sandbox's reach too, as in a repository of dotfiles. */
+static bool may_name_file(const struct view *view, const struct setting *setting)
+{
+	const char *real;
+
+	return setting->origin && view_locate(view, setting->origin, &real) == 0 &&
+	       !view_is_writable(view, real);
 }
 
 static int furnish_home(const struct git *git, pair_list personal, const char *ignores)
@@ -229,7 +235,7 @@ static int furnish_home(const struct git *git, pair_list personal, const char *i
 
 	TRY(files_refresh(project->private_home, ".config/git/config",
 	                  as_file(project->arena, personal, "")));
-	if (file_read(project->arena, AT_FDCWD, ignores, JSON_MAX_SIZE, &text) < 0)
+	if (view_read(git->view, ignores, &text) < 0)
 		return 0;
 	return files_refresh(project->private_home, ".config/git/ignore", text.data);
 }
@@ -244,7 +250,7 @@ int git_read_settings(struct git *git)
 	setting_entries all = { 0 };
 	const int result = ask(git, &all);
 
-	git->watched = git->remotes = (string_list){ 0 };
+	git->remotes = (string_list){ 0 };
 	if (result == -ENOENT)
 		git->obstacle = "git is not installed outside";
 	else if (result < 0)
@@ -252,27 +258,29 @@ int git_read_settings(struct git *git)
 	FOREACH (setting, all) {
 		const struct pair entry = { settings_without_credentials(arena, setting->key),
 			                    settings_without_credentials(arena, setting->value) };
+		const char *file = real_origin(git, setting, &origin);
 
 		if (project->git_dir)
 			note(git, setting);
 		/* A sandbox may have made the repository, so its config names no file to show. */
 		if (text_has_word("local worktree", " ", setting->scope)) {
-			if (is_from_repository(project, setting, &origin)
+			if (is_in_repository(project, file)
 			            ? !settings_match(withheld_keys, entry.key)
 			            : settings_match(personal_keys, entry.key))
 				*LIST_APPEND(arena, own) = entry;
-		} else if (streq(entry.key, "core.excludesfile")) {
+		} else if (streq(entry.key, "core.excludesfile") &&
+		           may_name_file(git->view, setting)) {
 			ignores = project_expand(project, project->top, entry.value);
 		} else if (settings_match(personal_keys, entry.key)) {
 			*LIST_APPEND(arena, personal) = entry;
-			if (strstr(entry.key, ".sslcainfo"))
+			if (strstr(entry.key, ".sslcainfo") && may_name_file(git->view, setting))
 				view_offer(git->view,
 				           project_expand(project, project->top, entry.value));
 		}
 	}
 	git->config = as_file(arena, own, no_maintenance);
 	if (furnish_home(git, personal, ignores) < 0)
-		return fail_within(-EIO, "the private home, %s/" PROJECT_HOME, project->directory);
+		return project_fail_in_home(project);
 	return 0;
 }
 

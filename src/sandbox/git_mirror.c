@@ -196,14 +196,13 @@ static void settle(struct round *round, const struct set *set, struct ledger_ent
 	if (result < 0 && from != -EAGAIN && round->moment == GIT_AT_END)
 		log_warning("git: %s was not kept%s: %s", now->path,
 		            result == -EAGAIN ? " yet" : "", error_text());
+	round->keeps_loose |= result < 0 && streq(now->path, "packed-refs");
 	if (result == -EINVAL && round->moment != GIT_MEANWHILE)
 		result = git_transfer(round->git, set->roots, now, HOST);
-	if (result == 0) {
+	if (result == 0)
 		*old = *now;
-		return;
-	}
-	round->unfinished = true;
-	round->keeps_loose |= streq(now->path, "packed-refs");
+	else
+		round->unfinished = true;
 }
 
 static bool has_changed(const struct set *set, size_t i, enum side side)

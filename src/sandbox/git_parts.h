@@ -13,9 +13,6 @@ MUST_USE int git_run(const struct git *git, const char *index, const char *const
 
 MUST_USE int git_read_settings(struct git *git);
 
-/* Adds a path to git->watched, if it is in the workspace. It may be NULL. */
-void git_watch(struct git *git, const char *path);
-
 /* Passes branches' upstreams on to the host. If `alone`, undoes the sandbox's other settings. */
 MUST_USE int git_settle_config(struct git *git, enum git_moment moment, bool alone);
 

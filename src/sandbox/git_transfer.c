@@ -1,7 +1,6 @@
 #include "sandbox/git_transfer.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 #include <time.h>
 
 #include "base/error.h"
@@ -35,30 +34,58 @@ uint64_t git_stamp(int root, const char *path)
 	               : STAMP_ABSENT;
 }
 
+/* What follows the name of an object at the start of `text`, or NULL if there is none. */
+static const char *after_object(const char *text)
+{
+	const size_t digits = strspn(text, "0123456789abcdef");
+
+	return digits == 40 || digits == 64 ? text + digits : NULL;
+}
+
 /* With a HEAD that it cannot read, git would look for its directory among the workspace's files. */
 static bool is_valid_ref(const char *text)
 {
 	const char *target = text_after(text, "ref: refs/"), *end = strchr(text, '\n');
-	const size_t digits = strspn(text, "0123456789abcdef");
 
-	if (!end || end[1])
-		return false;
-	return target ? !strstr(target, "..")
-	              : (digits == 40 || digits == 64) && text[digits] == '\n';
+	return end && !end[1] && (target ? !strstr(target, "..") : after_object(text) == end);
 }
 
 /* A file of our own, so that what is written is what was checked. */
 static int checked_ref(const char *text)
 {
-	autoclose int fd = -1;
+	return is_valid_ref(text) ? files_in_memory(text) : fail(EINVAL, "it is not a ref");
+}
 
-	if (!is_valid_ref(text))
-		return fail(EINVAL, "it is not a ref");
-	fd = memfd_create("ref", MFD_CLOEXEC);
-	if (fd < 0)
-		return fail_errno("create a memory file");
-	TRY(fd_write_all(fd, text, strlen(text)));
-	return fd_take(&fd);
+/* Adds the packed refs that only flow in, or else the others. Git does without all other lines. */
+static int copy_packed(char **end, char *text, bool inward_only)
+{
+	for (const char *line; (line = strsep(&text, "\n"));) {
+		const char *name = after_object(line);
+
+		if (strchr("#^", *line))
+			continue;
+		if (!name || !text_after(name, " refs/") ||
+		    settings_match("*..* *//* */.* */", name))
+			return fail(EINVAL, "it has a line that is not a ref");
+		if (git_is_inward_only(name + 1) == inward_only)
+			*end = stpcpy(stpcpy(*end, line), "\n");
+	}
+	return 0;
+}
+
+static int checked_packed_refs(const struct git *git, int fd)
+{
+	autoarena struct arena arena = { 0 };
+	struct buffer own, host = { 0 };
+	const int result = files_read(&arena, git->common, "packed-refs", &host);
+	char *text, *end;
+
+	TRY(result == -ENOENT ? 0 : result);
+	TRY(fd_read_all(&arena, fd, FILES_MAX_SIZE, &own));
+	text = end = arena_alloc(&arena, own.size + host.size + sizeof("\n\n"), 1);
+	TRY(copy_packed(&end, own.data, false));
+	TRY(copy_packed(&end, host.data, true));
+	return files_in_memory(text);
 }
 
 /* Fails with -EAGAIN if the file is no longer the one that has this stamp. */
@@ -72,6 +99,8 @@ static int open_source(const struct git *git, int root, const char *path, uint64
 	if (fd == -ENOENT || (fd >= 0 && stamp_of_content(&info) != stamp))
 		return fail(EAGAIN, "it is being changed");
 	TRY(fd);
+	if (from == OWN && streq(path, "packed-refs"))
+		return checked_packed_refs(git, fd);
 	if (from == OWN && git_is_ref(path))
 		return read(fd, text, sizeof(text) - 1) < 0 ? fail_errno("read")
 		                                            : checked_ref(text);

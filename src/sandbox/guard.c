@@ -41,17 +41,6 @@ struct patrol {
 	LIST(struct post) posts;
 };
 
-static const char *from_top(const struct project *project, const char *path)
-{
-	return path + (streq(project->top, "/") ? 0 : strlen(project->top));
-}
-
-static bool is_named(const struct guard *guard, const char *path)
-{
-	return layout_names(guard->survey->project, guard->options->read, path) ||
-	       layout_names(guard->survey->project, guard->options->write, path);
-}
-
 static int note(const struct guard *guard, const char *mark, const char *text)
 {
 	autofree char *whole = xasprintf("%s%s", mark, text);
@@ -103,7 +92,7 @@ static int keep_covered(struct patrol *patrol, const char *path, uint64_t identi
 	path = arena_printf(project->arena, "%s", path);
 	*LIST_APPEND(project->arena, guard->covered) = (struct ledger_entry){ path, { identity } };
 	ledger_sort(&guard->covered);
-	return git_hide(guard->git, from_top(project, path) + 1);
+	return git_hide(guard->git, project_from_top(project, path) + 1);
 }
 
 static int inspect(struct patrol *patrol, const struct post *post, const struct dirent *entry)
@@ -119,14 +108,16 @@ static int inspect(struct patrol *patrol, const struct post *post, const struct 
 
 	/* A link shows nothing that its target does not. */
 	if (type == DT_LNK ||
-	    !(known || (path_is_within(post->path, patrol->project->top) &&
-	                survey_would_hide(guard->survey, from_top(patrol->project, path), type))))
+	    !(known ||
+	      (path_is_within(post->path, patrol->project->top) &&
+	       survey_would_hide(guard->survey, project_from_top(patrol->project, path), type))))
 		return 0;
 	identity = stamp_of_identity(dir, name);
 	if (identity == STAMP_ABSENT && errno != ENOENT)
 		return fail_errno("examine %s", path);
 	if (identity == STAMP_ABSENT ||
-	    (known ? known->stamps[0] == identity : is_named(guard, path)))
+	    (known ? known->stamps[0] == identity
+	           : layout_exempts(guard->survey->project, guard->options, path)))
 		return 0;
 	TRY(note(guard, "", path));
 	result = guard->obstacle ? fail(ENOTSUP, "%s", guard->obstacle) : cover(patrol, post, name);
@@ -292,7 +283,8 @@ void guard_report(const struct guard *guard)
 	const struct project *project = guard->survey->project;
 
 	FOREACH (entry, guard->late)
-		log_warning("%s was replaced or created during the run, and was briefly visible",
+		log_warning("%s was replaced or created during the run, and was briefly visible: "
+		            "if the command is to write it, name it with --write",
 		            entry->path);
 	FOREACH (entry, guard->survey->found) {
 		const char *path = path_join(project->arena, project->top, entry->path);
@@ -300,7 +292,7 @@ void guard_report(const struct guard *guard)
 		/* A directory that cannot be read has no identity, and a warning of its own. */
 		if (survey_hides(entry) && entry->stamps[0] != STAMP_ABSENT &&
 		    !was_found(guard, entry) && !ledger_find(guard->late, path) &&
-		    !is_named(guard, path))
+		    !layout_exempts(guard->survey->project, guard->options, path))
 			log_warning("%s was replaced or created during the run, and was not hidden",
 			            path);
 	}

@@ -99,6 +99,8 @@ static int on_stop(const struct job *job, int number)
 
 	if (job->terminal < 0)
 		return 0;
+	if (job->control < 0)
+		(void)dprintf(STDERR_FILENO, "agentbox: with --vm, Ctrl-Z cannot stop a command\n");
 	TRY(order = report(job, (char)number, -1));
 	tcsetpgrp(job->terminal, order == INIT_FOREGROUND ? job->pid : getpid());
 	kill(-job->pid, SIGCONT);

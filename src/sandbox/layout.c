@@ -35,6 +35,13 @@ bool layout_names(const struct project *project, string_list paths, const char *
 	return false;
 }
 
+bool layout_exempts(const struct project *project, const struct sandbox_options *options,
+                    const char *real)
+{
+	return layout_names(project, options->read, real) ||
+	       layout_names(project, options->write, real);
+}
+
 int layout_check(const struct project *project, const struct sandbox_options *options)
 {
 	const char *cwd = project->cwd, *exposed = project_too_wide(project, cwd);
@@ -202,13 +209,14 @@ static int add_named(struct view *view, string_list paths, enum view_access acce
 	const struct project *project = view->project;
 
 	FOREACH (path, paths) {
-		const char *real;
-		int result =
-			is_set(*path)
-				? view_resolve(view, project_expand(project, project->cwd, *path),
-		                               &real)
-				: fail(EINVAL, "the path is empty");
+		const char *whole = project_expand(project, project->cwd, *path), *real;
+		int result = is_set(*path) ? view_resolve(view, whole, &real)
+		                           : fail(EINVAL, "the path is empty");
 
+		/* The command can make it, and then it is not hidden. */
+		if (result == -ENOENT && access == VIEW_WRITE &&
+		    path_is_within(path_clean(project->arena, whole), project->cwd))
+			continue;
 		/* In the workspace, --read only takes a cover away. */
 		if (result == 0 && (access == VIEW_WRITE || !path_is_within(real, project->top)))
 			result = show(view, real, access);
@@ -227,13 +235,12 @@ int layout_build(struct view *view, const struct sandbox_options *options,
 	TRY(add_system(view, options->rootfs));
 	TRY(add_own(view, policy, scratch));
 	add_home(view);
-	*LIST_APPEND(project->arena, view->writable) = project->top;
 	TRY(add_named(view, options->read, VIEW_READ));
 	TRY(add_named(view, options->write, VIEW_WRITE));
 	if (streq(project->top, "/"))
 		return 0;
-	for (size_t named = 1; named < view->writable.count; named++)
-		whole |= path_is_within(project->top, view->writable.items[named]);
+	FOREACH (area, view->writable)
+		whole |= path_is_within(project->top, *area);
 	/* From a subdirectory, git still has to read the whole work tree. */
 	view_bind(view, project->top, project->top, whole ? VIEW_WRITE : VIEW_READ);
 	if (!whole)
@@ -262,8 +269,7 @@ string_list layout_patterns(const struct project *project, const struct sandbox_
 			*LIST_APPEND(project->arena, patterns) =
 				arena_strndup(project->arena, *pattern, strcspn(*pattern, "/"));
 		else if (path_is_within(path, project->top))
-			*LIST_APPEND(project->arena, patterns) =
-				path + (streq(project->top, "/") ? 0 : strlen(project->top));
+			*LIST_APPEND(project->arena, patterns) = project_from_top(project, path);
 	}
 	return patterns;
 }
@@ -282,9 +288,8 @@ static void hide_matches(struct view *view, const char *pattern)
 int layout_protect(struct view *view, const struct sandbox_options *options, const char *path)
 {
 	const struct project *project = view->project;
-	struct view trial = { project, .writable = view->writable };
 	const char *real;
-	const int result = view_resolve(&trial, project_expand(project, project->cwd, path), &real);
+	const int result = view_locate(view, project_expand(project, project->cwd, path), &real);
 
 	if (result < 0 || !view_is_writable(view, real))
 		return result == -EPERM ? result : 0;
@@ -309,14 +314,13 @@ static int hide_found(struct view *view, const struct sandbox_options *options, 
 	if (real ? !path_is_within(real, project->top)
 	         : errno == ENOENT || files_link_target(project->arena, AT_FDCWD, path))
 		return 0;
-	if (real && (layout_names(project, options->read, real) ||
-	             layout_names(project, options->write, real) || !view_shows(view, real)))
+	if (real && (layout_exempts(project, options, real) || !view_shows(view, real)))
 		return 0;
 	if (!real || !hide_real(view, real))
 		return fail(EPERM,
 		            "cannot hide %s, which cannot be read or holds the current directory",
 		            path);
-	*LIST_APPEND(project->arena, *hidden) = real + strlen(project->top) + 1;
+	*LIST_APPEND(project->arena, *hidden) = project_from_top(project, real) + 1;
 	return 0;
 }
 

@@ -16,6 +16,10 @@ MUST_USE int layout_build(struct view *view, const struct sandbox_options *optio
 /* Whether one of `paths`, which are a flag's values, names this real path. */
 bool layout_names(const struct project *project, string_list paths, const char *real);
 
+/* Whether --read or --write names it, so that it is not to be hidden. */
+bool layout_exempts(const struct project *project, const struct sandbox_options *options,
+                    const char *real);
+
 /* The --hide patterns that apply within the workspace, relative to its top. */
 string_list layout_patterns(const struct project *project, const struct sandbox_options *options);
 

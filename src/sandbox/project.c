@@ -39,6 +39,16 @@ const char *project_expand(const struct project *project, const char *base, cons
 	return *path == '/' ? path : path_join(project->arena, base, path);
 }
 
+const char *project_from_top(const struct project *project, const char *path)
+{
+	return path + (streq(project->top, "/") ? 0 : strlen(project->top));
+}
+
+int project_fail_in_home(const struct project *project)
+{
+	return fail_within(-EIO, "the private home, %s/" PROJECT_HOME, project->directory);
+}
+
 /* The real path that follows `label` in a file of `directory`, or NULL. */
 static const char *path_in_file(const struct project *project, const char *directory,
                                 const char *name, const char *label)

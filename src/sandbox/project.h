@@ -48,5 +48,11 @@ bool project_is_alone(const struct project *project);
 /* The host's path for one that a person wrote: "~/" is the home, and the rest starts at `base`. */
 const char *project_expand(const struct project *project, const char *base, const char *path);
 
+/* A path in the workspace as a path from its top, which starts with a slash. */
+const char *project_from_top(const struct project *project, const char *path);
+
+/* Returns the latest failure, with the private home named as its place. */
+MUST_USE int project_fail_in_home(const struct project *project);
+
 /* A program to run outside, from the caller's PATH but never from the workspace. Or NULL. */
 const char *project_find_program(const struct project *project, const char *name);

@@ -22,7 +22,7 @@ static void print_refs(const struct git *git)
 
 static int apply(const struct discard *discard, struct git *git, change_list changes)
 {
-	struct survey survey = { discard->project, .also_watched = git->watched };
+	struct survey survey = { discard->project, .also_watched = git->view->watched };
 
 	TRY(git_mirror_check_held(git));
 	TRY(survey_update(&survey));
@@ -41,7 +41,7 @@ int sandbox_review(enum sandbox_verdict verdict)
 	autoproject struct project project = PROJECT_INIT;
 	autodiscard struct discard discard = DISCARD_INIT;
 	autogit struct git git = GIT_INIT;
-	struct view unused = { &project };
+	struct view view = { &project };
 	change_list changes = { 0 };
 	autoclose int lock = -1;
 	int opened;
@@ -54,7 +54,7 @@ int sandbox_review(enum sandbox_verdict verdict)
 		return opened == -ENOENT && verdict != SANDBOX_APPLY ? 0 : opened;
 	if (verdict == SANDBOX_DROP)
 		return discard_drop(&discard);
-	TRY(git_open(&git, &unused, discard.directory));
+	TRY(git_open(&git, &view, discard.directory));
 	TRY(discard_list(&discard, &changes));
 	if (verdict == SANDBOX_APPLY)
 		return apply(&discard, &git, changes);

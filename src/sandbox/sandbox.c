@@ -131,8 +131,8 @@ static int add_workspace(struct sandbox *sandbox)
 		project->git_dir && layout_names(project, options->write, project->git_dir);
 	TRY(git_open(git, &sandbox->view,
 	             options->discard ? sandbox->discard.directory : project->directory));
-	sandbox->survey =
-		(struct survey){ project, layout_patterns(project, options), git->watched };
+	sandbox->survey = (struct survey){ project, layout_patterns(project, options),
+		                           sandbox->view.watched };
 	TRY(survey_begin(&sandbox->survey));
 	TRY(protect_policy(sandbox));
 	TRY(layout_hide(&sandbox->view, options, &sandbox->survey, &git->hidden));
@@ -149,6 +149,10 @@ static int prepare(struct sandbox *sandbox, const char *command)
 	struct arena *arena = &sandbox->arena;
 	autoclose int lock = -1;
 
+	/* That takes CAP_SETFCAP, with which the command could leave privileged programs. */
+	if (options->nested && geteuid() == 0)
+		return fail(ENOTSUP, "--nested needs an ordinary user: without capabilities, root "
+		                     "cannot map itself into a user namespace");
 	TRY(project_find(arena, project));
 	TRY(layout_check(project, options));
 	TRY(rules_build(project, options, &sandbox->rules));

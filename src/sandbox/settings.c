@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/log.h"
 #include "sandbox/files.h"
 
 #define PIP_NAMED_FILE ".config/pip/named.conf"
@@ -14,9 +14,8 @@ static const char plain_variables[] =
 	"TERM COLORTERM NO_COLOR LANG LANGUAGE LC_* TZ USER LOGNAME SHELL EDITOR VISUAL PAGER "
 	"GIT_AUTHOR_* GIT_COMMITTER_* VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION JAVA_HOME "
 	"GOROOT GOPROXY RUSTUP_HOME RUSTUP_TOOLCHAIN PIP_INDEX_URL PIP_EXTRA_INDEX_URL "
-	"PIP_NO_INDEX "
-	"PIP_FIND_LINKS PIP_TRUSTED_HOST UV_INDEX_URL UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL "
-	"NPM_CONFIG_REGISTRY NPM_CONFIG_@*:REGISTRY NPM_CONFIG_STRICT_SSL";
+	"PIP_NO_INDEX PIP_FIND_LINKS PIP_TRUSTED_HOST UV_INDEX_URL UV_DEFAULT_INDEX "
+	"UV_EXTRA_INDEX_URL NPM_CONFIG_REGISTRY NPM_CONFIG_@*:REGISTRY NPM_CONFIG_STRICT_SSL";
 
 static const char authority_variables[] = "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE "
 					  "NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT "
@@ -105,9 +104,12 @@ static const char *with_variables(struct arena *arena, const char *line)
 	                    with_variables(arena, end + 1));
 }
 
-/* The lines of `text` that open a section or set one of the format's keys. */
+/*
+ * The lines of `text` that open a section or set one of the format's keys. Unless it is the
+ * caller's own, it gets none of their variables or files.
+ */
 static const char *filter(struct view *view, struct settings *settings, const struct format *format,
-                          char *text)
+                          char *text, bool is_own)
 {
 	struct arena *arena = view->project->arena;
 	char *rest = text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0);
@@ -129,8 +131,9 @@ static const char *filter(struct view *view, struct settings *settings, const st
 		}
 		if (!keeping)
 			continue;
-		line = settings_without_credentials(arena, with_variables(arena, line));
-		if (streq(key, format->authority_key) && line[key_length])
+		line = settings_without_credentials(arena,
+		                                    is_own ? with_variables(arena, line) : line);
+		if (is_own && streq(key, format->authority_key) && line[key_length])
 			add_authority(view, settings,
 			              trimmed(arena, line + key_length + 1,
 			                      strlen(line + key_length + 1)));
@@ -146,16 +149,16 @@ static int carry(struct view *view, struct settings *settings, const struct form
 {
 	const struct project *project = view->project;
 	struct buffer text;
-	const int result =
-		file_read(project->arena, AT_FDCWD, project_expand(project, project->cwd, source),
-	                  JSON_MAX_SIZE, &text);
+	const int result = view_read(view, project_expand(project, project->cwd, source), &text);
 
-	if (result == -ENOENT || result == -ENOTDIR)
+	if (result == -EPERM)
+		log_warning("the settings in %s are not used: %s", source, error_text());
+	if (result == -EPERM || result == -ENOENT || result == -ENOTDIR)
 		return false;
 	TRY(result);
-	if (files_refresh(project->private_home, place, filter(view, settings, format, text.data)) <
-	    0)
-		return fail_within(-EIO, "the private home, %s/" PROJECT_HOME, project->directory);
+	if (files_refresh(project->private_home, place,
+	                  filter(view, settings, format, text.data, result == 0)) < 0)
+		return project_fail_in_home(project);
 	return true;
 }
 

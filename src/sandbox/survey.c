@@ -65,7 +65,7 @@ struct walk {
 	int top;
 	ledger_filter *except; /* directories that are taken to be unchanged */
 	ledger known, fresh;   /* directories */
-	ledger lost; /* hidden files that are no longer where they were */
+	ledger lost;           /* hidden files that are no longer where they were */
 };
 
 bool survey_hides(const struct ledger_entry *entry)

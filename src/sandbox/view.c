@@ -74,7 +74,16 @@ bool view_is_writable(const struct view *view, const char *path)
 	FOREACH (area, view->writable)
 		if (path_is_within(path, *area))
 			return true;
-	return false;
+	return path_is_within(path, view->project->top);
+}
+
+void view_watch(struct view *view, const char *path)
+{
+	const struct project *project = view->project;
+
+	if (path && path_is_within(path, project->top) && !streq(path, project->top) &&
+	    !(project->git_dir && path_is_within(path, project->git_common)))
+		*LIST_APPEND(project->arena, view->watched) = project_from_top(project, path) + 1;
 }
 
 void view_pin(struct view *view, const char *path)
@@ -129,6 +138,28 @@ int view_resolve(struct view *view, const char *path, const char **real)
 	}
 	*real = done;
 	return 0;
+}
+
+int view_locate(const struct view *view, const char *path, const char **real)
+{
+	struct view unchanged = { view->project, .writable = view->writable };
+
+	return view_resolve(&unchanged, path, real);
+}
+
+int view_read(struct view *view, const char *path, struct buffer *out)
+{
+	struct arena *arena = view->project->arena;
+	autoclose int root = -1;
+	const char *real;
+
+	TRY(view_locate(view, path, &real));
+	if (!view_is_writable(view, real))
+		return file_read(arena, AT_FDCWD, real, FILES_MAX_SIZE, out);
+	view_watch(view, real);
+	root = open("/", O_PATH | O_CLOEXEC);
+	TRY(files_read(arena, root, real, out));
+	return true;
 }
 
 int view_show(struct view *view, const char *real, enum view_access access)
@@ -251,8 +282,7 @@ int view_finish(struct view *view, const char **root)
 
 	qsort(view->mounts.items, view->mounts.count, sizeof(*view->mounts.items), compare_mounts);
 	if (furnish_home(view) < 0)
-		return fail_within(-EINVAL, "the private home, %s/" PROJECT_HOME,
-		                   project->directory);
+		return project_fail_in_home(project);
 	*root = arena_printf(project->arena, "%s/" PROJECT_ROOTS "/%016" PRIx64, project->directory,
 	                     hash_layout(view));
 	return access(*root, F_OK) == 0 ? 0 : make_root(view, *root);

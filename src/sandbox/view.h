@@ -27,7 +27,8 @@ struct view {
 	LIST(struct view_mount) mounts;
 	pair_list links;
 	string_list hidden;   /* the covered paths that hold something secret */
-	string_list writable; /* on the host, where a link may be the work of an earlier sandbox */
+	string_list writable; /* beside the workspace */
+	string_list watched;  /* what the caller's settings lead to in it, from the top */
 };
 
 /* Each replaces an earlier mount at the same place. `options` are words. */
@@ -44,6 +45,9 @@ bool view_shows(const struct view *view, const char *path);
 /* Whether a sandbox may write this real path, or may have done so in an earlier run. */
 bool view_is_writable(const struct view *view, const char *path);
 
+/* Adds a path to view->watched, if it is in the workspace. It may be NULL. */
+void view_watch(struct view *view, const char *path);
+
 /* Makes a directory that shows a mount point, and otherwise leaves it as it is. */
 void view_pin(struct view *view, const char *path);
 
@@ -53,10 +57,19 @@ void view_pin(struct view *view, const char *path);
  */
 MUST_USE int view_resolve(struct view *view, const char *path, const char **real);
 
+/* The same, and makes no link inside. */
+MUST_USE int view_locate(const struct view *view, const char *path, const char **real);
+
+/*
+ * Reads a file of the caller's settings, by way of view_locate(). Returns whether a sandbox may
+ * have written it: then nothing that it names may be shown, and it is watched.
+ */
+MUST_USE int view_read(struct view *view, const char *path, struct buffer *out);
+
 /* Shows the host's file at a real path. */
 MUST_USE int view_show(struct view *view, const char *real, enum view_access access);
 
-/* Both, read-only and unless it shows already. A path that cannot be shown is left out. */
+/* Resolves a path and shows it read-only, unless it shows already or cannot be shown. */
 void view_offer(struct view *view, const char *path);
 
 /* Sorts the mounts and makes their mount points. `*root` is the directory to mount them on. */

@@ -283,3 +283,26 @@ outside_has() {
 	sandboxed true
 	assert_failure "the repository's hooks"
 }
+
+@test "packing brings the host no replacement ref and no malformed line, and loses no branch" {
+	outside 'git replace $(echo old | git hash-object -w --stdin) $(git rev-parse HEAD:top); git pack-refs --all'
+	sandboxed 'git branch side; git tag -am v v1; git pack-refs --all; grep -v "^#\|replace" .git/packed-refs >/tmp/refs
+		echo $(echo evil | git hash-object -w --stdin) refs/replace/$(git rev-parse HEAD:top) >>/tmp/refs
+		cp /tmp/refs .git/packed-refs.new; mv .git/packed-refs.new .git/packed-refs'
+	assert_prints
+	assert_outside 'git show HEAD:top; git replace | wc -l; git describe; git branch loose' top 1 v1
+	sandboxed 'echo junk >>.git/packed-refs; rm .git/refs/heads/loose'
+	assert_contains "$output" 'packed-refs was not kept'
+	assert_outside 'git branch --format="%(refname:short)"' loose main side
+}
+
+@test "global settings and ignores that lie in the workspace show it no other file" {
+	outside 'echo hunter2 >~/private; mv ~/.gitconfig gitconfig; ln -s "$PWD/gitconfig" ~/.gitconfig
+		mkdir -p ~/.config/git; touch ignores; ln -s "$PWD/ignores" ~/.config/git/ignore'
+	sandboxed 'ln -sf ~/private ignores'
+	sandboxed 'grep -r hunter2 ~/.config || true
+		git config -f gitconfig core.excludesFile ~/private; git config -f gitconfig http.sslCAInfo ~/private'
+	assert_prints 'agentbox: warning: gitconfig has changed, and other tools run it: read it first'
+	sandboxed 'grep -r hunter2 ~ || git config user.name'
+	assert_prints 'Ada Tester'
+}

@@ -84,6 +84,14 @@ replace_twice() {
 	shown_as 'briefly visible' "$PROJECT/.env"
 }
 
+@test "the command's own new .env is covered too, unless --write names it" {
+	sandboxed --write .env 'echo mine >.env; touch .env.other
+		until [ ! -w .env.other ]; do sleep 0.02; done; echo more >>.env; cat .env'
+	assert_success
+	assert_equal "${lines[*]:0:2}" 'mine more'
+	assert_matches "${lines[*]:2}" "^agentbox: warning: $PROJECT/.env.other was .* name it with --write$"
+}
+
 @test "it is covered on the overlay of --discard, while agentbox is stopped" {
 	as_user mkdir ~/out
 	start_sandbox --discard --write ~/out 'echo ready

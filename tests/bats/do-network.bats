@@ -60,6 +60,8 @@ serve_registry() {
 	sandboxed --host-port 5432 --host-port 5432:15432 'curl -s localhost:5432 localhost:15432; curl -s localhost:6379'
 	assert_failure $'hello\nhello'
 	assert_equal "$(<"$WORK/6379.log")" listening
+	sandboxed --vm --host-port 5432 true
+	assert_failure "a microVM cannot have the host's port 5432"
 }
 
 @test "--publish reaches a server on the sandbox's loopback" {

@@ -69,6 +69,14 @@ is_stopped() {
 	shows got:line
 }
 
+# In a microVM, init is started just so: on a terminal, with no socket to agentbox.
+@test "where Ctrl-Z cannot stop the command, init says so" {
+	local init=${AGENTBOX%/bin/*}/libexec/agentbox/agentbox-init
+	enter "set +m; $init - sh -c 'kill -TSTP 0; echo on:\$((1+1))'"
+	shows on:2
+	shows 'with --vm, Ctrl-Z cannot stop a command'
+}
+
 @test "a change of size reaches the command" {
 	enter 'stty rows 30 cols 90; agentbox do -- sh -c "trap \"stty size\" WINCH; stty size; while :; do sleep 0.05; done"'
 	shows '30 90'

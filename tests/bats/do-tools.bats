@@ -79,3 +79,15 @@ on_path() {
 	assert_success
 	test ! -e ~/ran
 }
+
+@test "registry settings that lie in the workspace show it no variable and no other file" {
+	outside 'echo "[hunter2]" >~/private; touch npmrc; ln -s "$PWD/npmrc" ~/.npmrc'
+	AS_USER+=(API_TOKEN=hunter2)
+	sandboxed 'printf "%s\n" "registry=https://registry.example/\${API_TOKEN}" cafile=$HOME/private >npmrc'
+	sandboxed 'grep -r hunter2 ~ || grep registry ~/.npmrc; ln -sf ~/private npmrc'
+	assert_prints 'registry=https://registry.example/${API_TOKEN}' \
+		'agentbox: warning: npmrc has changed, and other tools run it: read it first'
+	sandboxed 'grep -r hunter2 ~ || true'
+	assert_contains "$output" 'a link that a sandbox can change'
+	refute_contains "$output" hunter2
+}

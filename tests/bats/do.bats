@@ -51,9 +51,12 @@ load 'do'
 	assert_prints unknown unknown unknown 'agentbox: warning: denied '{'a.example: to allow it, add --allow a','b.example: to allow it, add --allow b'}.example
 }
 
-@test "--nested lets bubblewrap make a sandbox inside" {
+@test "--nested lets bubblewrap make a sandbox inside, and is refused for root" {
 	sandboxed --nested 'bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev echo nested'
 	assert_prints nested
+	as_root
+	sandboxed --nested true
+	assert_failure '--nested needs an ordinary user'
 }
 
 @test "the exit status is the command's, or says what went wrong" {
