@@ -119,8 +119,8 @@ static void put_linux(struct json_writer *out, const struct sandbox_config *conf
 	/* What the host mounts later would be neither read-only nor hidden. */
 	json_put_string(out, "rootfsPropagation", "rprivate");
 	if (!config->has_gateway) {
-		json_open_object(out,
-		                 "sysctl"); /* for init's name server, and the command's servers */
+		/* For init's name server, and the command's servers. */
+		json_open_object(out, "sysctl");
 		json_put_string(out, "net.ipv4.ip_unprivileged_port_start", "0");
 		json_close(out);
 	}

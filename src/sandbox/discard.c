@@ -222,9 +222,8 @@ static int check_unchanged(const struct discard *discard, change_list changes)
 		            ? info.st_ctim.tv_sec > since.st_ctim.tv_sec
 		            : info.st_ctim.tv_nsec > since.st_ctim.tv_nsec)
 			return fail(EBUSY,
-			            "%s has changed outside too, so nothing was applied: move it "
-			            "aside, "
-			            "or take what you want from --diff",
+			            "%s has changed outside too, so nothing was applied: move "
+			            "it aside, or take what you want from --diff",
 			            change->path);
 	}
 	return 0;

@@ -9,6 +9,7 @@
 #include "sandbox/git_parts.h"
 #include "sandbox/ledger.h"
 #include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 /* Where the sandbox has the parts of the real directory that it can read. */
 #define BORROWED "/run/agentbox/git"
@@ -76,7 +77,7 @@ static int cover_config(const struct git *git, int root, const char *base, const
 		return 0;
 	end = kept = arena_alloc(arena, text.size + 2, 1);
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		if (!settings_match("*extraheader*=* *password*=* *token*=* *helper*=*", line))
+		if (!words_match("*extraheader*=* *password*=* *token*=* *helper*=*", line))
 			end = stpcpy(end, settings_without_credentials(arena, line));
 		end = stpcpy(end, rest ? "\n" : "");
 	}
@@ -106,14 +107,6 @@ static int cover_configs(const struct git *git, const char *directory, int depth
 		TRY(cover_configs(git, path_join(project->arena, directory, entry->d_name),
 		                  depth + 1));
 	return 0;
-}
-
-static void show_read_only(struct git *git, struct view *view)
-{
-	const char *common = git->project->git_common;
-
-	log_warning("the git directory is read-only inside, as %s", git->obstacle);
-	view_bind(view, common, common, VIEW_READ);
 }
 
 static int show_private(struct git *git, struct view *view)
@@ -159,7 +152,8 @@ int git_open(struct git *git, struct view *view, const char *store)
 		git->obstacle = "its objects or refs are not in it";
 	if (!git->obstacle)
 		return show_private(git, view);
-	show_read_only(git, view);
+	log_warning("the git directory is read-only inside, as %s", git->obstacle);
+	view_bind(view, project->git_common, project->git_common, VIEW_READ);
 	return cover_configs(git, "", 0);
 }
 

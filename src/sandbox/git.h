@@ -47,3 +47,9 @@ MUST_USE int git_hide(struct git *git, const char *path);
 
 /* Brings the two directories into step. */
 MUST_USE int git_sync(struct git *git, enum git_moment moment);
+
+/* The refs, and HEAD, that the sandbox has changed and the host does not have yet. */
+string_list git_held(const struct git *git);
+
+/* Fails if both sides have moved HEAD or staged something, so that one would be overwritten. */
+MUST_USE int git_check_held(const struct git *git);

@@ -7,15 +7,14 @@
 #include "base/beneath.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "base/log.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
 #include "sandbox/ledger.h"
 #include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 #define ANSWER "git-settings"
 #define SOURCES "git-sources"
-#define GIVEN "git-config" /* the private config, as the sandbox was given it */
 
 static const char personal_keys[] =
 	"user.name user.email author.* committer.* init.defaultbranch core.autocrlf core.eol "
@@ -113,7 +112,7 @@ static bool is_current(ledger kept, ledger usual)
 /* The file that an include names, or NULL for any other setting. */
 static const char *included_by(const struct project *project, const struct setting *setting)
 {
-	if (!setting->origin || !settings_match("include.path includeif.*.path", setting->key))
+	if (!setting->origin || !words_match("include.path includeif.*.path", setting->key))
 		return NULL;
 	return path_clean(project->arena,
 	                  project_expand(project, path_parent(project->arena, setting->origin),
@@ -264,14 +263,13 @@ int git_read_settings(struct git *git)
 			note(git, setting);
 		/* A sandbox may have made the repository, so its config names no file to show. */
 		if (text_has_word("local worktree", " ", setting->scope)) {
-			if (is_in_repository(project, file)
-			            ? !settings_match(withheld_keys, entry.key)
-			            : settings_match(personal_keys, entry.key))
+			if (is_in_repository(project, file) ? !words_match(withheld_keys, entry.key)
+			                                    : words_match(personal_keys, entry.key))
 				*LIST_APPEND(arena, own) = entry;
 		} else if (streq(entry.key, "core.excludesfile") &&
 		           may_name_file(git->view, setting)) {
 			ignores = project_expand(project, project->top, entry.value);
-		} else if (settings_match(personal_keys, entry.key)) {
+		} else if (words_match(personal_keys, entry.key)) {
 			*LIST_APPEND(arena, personal) = entry;
 			if (strstr(entry.key, ".sslcainfo") && may_name_file(git->view, setting))
 				view_offer(git->view,
@@ -282,97 +280,4 @@ int git_read_settings(struct git *git)
 	if (furnish_home(git, personal, ignores) < 0)
 		return project_fail_in_home(project);
 	return 0;
-}
-
-/* A remote that is not one of the host's would be taken for a path or a URL. */
-static bool is_upstream(const struct git *git, const struct setting *setting)
-{
-	if (settings_match("branch.*.merge", setting->key))
-		return text_after(setting->value, "refs/") && !strpbrk(setting->value, " \t\n");
-	if (!settings_match("branch.*.remote", setting->key))
-		return false;
-	FOREACH (remote, git->remotes)
-		if (streq(*remote, setting->value))
-			return true;
-	return streq(setting->value, ".");
-}
-
-/* Sorted, with "KEY\nVALUE" as each path. */
-static int list_text(const struct git *git, const char *text, ledger *out)
-{
-	static const char *const list[] = { "config", "--file", "-", "--list", "-z", NULL };
-	struct buffer answer;
-
-	TRY(git_run(git, NULL, list, text, &answer));
-	for (char *at = answer.data; at < answer.data + answer.size; at += strlen(at) + 1)
-		*LIST_APPEND(git->project->arena, *out) = (struct ledger_entry){ at };
-	ledger_sort(out);
-	return 0;
-}
-
-static struct setting split(struct arena *arena, const char *line)
-{
-	const size_t length = strcspn(line, "\n");
-
-	return (struct setting){ .key = arena_strndup(arena, line, length),
-		                 .value = line + length + (line[length] != '\0') };
-}
-
-static int pass_on(const struct git *git, const char *given, const char *changed)
-{
-	struct arena *arena = git->project->arena;
-	ledger before = { 0 }, after = { 0 };
-	struct stat info;
-	/* Git would write through a link, which an earlier sandbox may have made. */
-	autoclose int config = files_open(git->common, "config", &info);
-
-	TRY(config);
-	TRY(list_text(git, given, &before));
-	TRY(list_text(git, changed, &after));
-	FOREACH (line, before) {
-		const struct setting old = split(arena, line->path);
-
-		if (!ledger_find(after, line->path) && is_upstream(git, &old))
-			(void)!git_run(git, NULL,
-			               (const char *[]){ "config", "--local", "--unset-all",
-			                                 old.key, NULL },
-			               NULL, NULL);
-	}
-	FOREACH (line, after) {
-		const struct setting new = split(arena, line->path);
-
-		if (ledger_find(before, line->path))
-			continue;
-		if (is_upstream(git, &new))
-			TRY(git_run(git, NULL,
-			            (const char *[]){ "config", "--local", "--replace-all", new.key,
-			                              new.value, NULL },
-			            NULL, NULL));
-		else
-			log_warning("git: the setting %s was not kept", new.key);
-	}
-	return 0;
-}
-
-int git_settle_config(struct git *git, enum git_moment moment, bool alone)
-{
-	struct arena *arena = git->project->arena;
-	struct buffer given = { 0 }, present = { 0 };
-
-	(void)!files_read(arena, git->store_fd, GIVEN, &given);
-	(void)!files_read(arena, git->own, "config", &present);
-	if (given.data && present.data && !streq(given.data, present.data)) {
-		if (git->holds_back)
-			return 0;
-		if (pass_on(git, given.data, present.data) < 0)
-			log_warning("git: the sandbox's settings were not kept: %s", error_text());
-		if (!alone)
-			return 0;
-		TRY(git_read_settings(git));
-	} else if (moment != GIT_AT_START ||
-	           (given.data && present.data && streq(given.data, git->config))) {
-		return 0;
-	}
-	TRY(files_refresh(git->own, "config", git->config));
-	return files_refresh(git->store_fd, GIVEN, git->config);
 }

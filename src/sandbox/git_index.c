@@ -8,7 +8,7 @@
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
 #include "sandbox/ledger.h"
-#include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 #define DRAFT "index-draft"
 #define GIVEN "index-given"
@@ -42,12 +42,10 @@ static bool may_track(int index, string_list paths)
 	return found;
 }
 
-static string_list command(struct arena *arena, const char *const *words, string_list paths)
+static string_list command(struct arena *arena, const char *words, string_list paths)
 {
-	string_list all = { 0 };
+	string_list all = words_split(arena, words, " ");
 
-	for (; *words; words++)
-		*LIST_APPEND(arena, all) = *words;
 	FOREACH (path, paths)
 		*LIST_APPEND(arena, all) = *path;
 	return all;
@@ -61,14 +59,13 @@ static int mark(const struct git *git, string_list paths, bool skip, ledger *cha
 {
 	struct arena *arena = git->project->arena;
 	const char *draft = path_join(arena, git->store, DRAFT);
-	const char *const list[] = { "ls-files", "--stage", "-t", "-z", "--", NULL };
-	const char *const set[] = { "update-index", "--skip-worktree", "--", NULL };
-	const char *const clear[] = { "update-index", NULL };
+	const char *update = skip ? "update-index --skip-worktree --" : "update-index";
 	string_list words = { 0 };
 	struct buffer out;
 	struct stat info;
 
-	TRY(git_run(git, draft, command(arena, list, paths).items, NULL, &out));
+	TRY(git_run(git, draft, command(arena, "ls-files --stage -t -z --", paths).items, NULL,
+	            &out));
 	for (char *line = out.data, *end; line < out.data + out.size; line = end + 1) {
 		const char *tag, *mode, *object;
 
@@ -89,7 +86,7 @@ static int mark(const struct git *git, string_list paths, bool skip, ledger *cha
 		return 0;
 	if (stat(draft, &info) < 0)
 		return fail_errno("examine %s", draft);
-	TRY(git_run(git, draft, command(arena, skip ? set : clear, words).items, NULL, NULL));
+	TRY(git_run(git, draft, command(arena, update, words).items, NULL, NULL));
 	/* By its time, git tells which files may have changed again right after it looked. */
 	if (utimensat(AT_FDCWD, draft, (struct timespec[]){ info.st_atim, info.st_mtim }, 0) < 0)
 		return fail_errno("set the time of %s", draft);
@@ -115,7 +112,7 @@ static int check_paths(const struct git *git)
 		end = strchr(line, '\0');
 		rest += *rest != '\0';
 		for (const char *name; (name = strsep(&rest, "/"));)
-			if (!*name || settings_match(". .. .git .git[.:] .git::* git~1", name))
+			if (!*name || words_match(". .. .git .git[.:] .git::* git~1", name))
 				return fail(EINVAL,
 				            "it has a path that leads out of the work tree");
 	}

@@ -11,7 +11,7 @@
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
 #include "sandbox/git_transfer.h"
-#include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 #define SENTINELS "mirror-sentinels"
 #define HIDDEN "mirror-hidden"
@@ -87,10 +87,10 @@ static void collect(struct round *round, struct set *set, enum side side, const 
 	while (stream && (entry = dir_next(stream))) {
 		const char *path = path_join(round->arena, directory, entry->d_name);
 
-		if (settings_match("*.lock", path)) {
+		if (words_match("*.lock", path)) {
 			if (side == OWN && round->alone)
 				unlinkat(dirfd(stream), entry->d_name, 0);
-		} else if (settings_match(never_mirrored, path)) {
+		} else if (words_match(never_mirrored, path)) {
 			continue;
 		} else if (files_type(stream, entry) != DT_DIR) {
 			add_file(round, set, path);
@@ -167,7 +167,7 @@ static int choose(struct round *round, const struct set *set, const struct ledge
 	if (round->git->holds_back)
 		return -EAGAIN;
 	/* It may be the start of an `rm -r`, which is not to take the host's branches with it. */
-	if (removed && round->moment == GIT_MEANWHILE && !settings_match("*_HEAD MERGE_*", path))
+	if (removed && round->moment == GIT_MEANWHILE && !words_match("*_HEAD MERGE_*", path))
 		return -EAGAIN;
 	if (removed && (contested || streq(path, "HEAD") || (is_loose && round->keeps_loose)))
 		return HOST;
@@ -268,7 +268,7 @@ static void remove_locks(const struct git *git)
 	const struct dirent *entry;
 
 	while (stream && (entry = dir_next(stream)))
-		if (settings_match("*.lock", entry->d_name))
+		if (words_match("*.lock", entry->d_name))
 			unlinkat(git->own, entry->d_name, 0);
 }
 
@@ -318,7 +318,7 @@ int git_mirror_forget(const struct git *git)
 	return 0;
 }
 
-string_list git_mirror_held(const struct git *git)
+string_list git_held(const struct git *git)
 {
 	struct round round = { git, git->project->arena };
 	string_list paths = { 0 };
@@ -338,7 +338,7 @@ string_list git_mirror_held(const struct git *git)
 	return paths;
 }
 
-int git_mirror_check_held(const struct git *git)
+int git_check_held(const struct git *git)
 {
 	struct round round = { git, git->project->arena };
 	struct set shared, single;

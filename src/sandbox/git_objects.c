@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
-#include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 static bool is_hex(const char *name, size_t least, size_t most)
 {
@@ -60,7 +60,7 @@ static int send_directory(const struct git *git, const char *directory, int leve
 		any |= !streq(name, "info");
 		if (levels > 0 && (is_hex(name, 2, 2) || streq(path, "objects/pack")))
 			TRY(send_directory(git, path, levels - 1));
-		else if (streq(directory, "objects/pack") && settings_match("pack-*.idx", name))
+		else if (streq(directory, "objects/pack") && words_match("pack-*.idx", name))
 			TRY(send_pack(git, path));
 		else if (levels == 0 && is_hex(name, 38, 64))
 			TRY(send_file(git, path));

@@ -13,6 +13,8 @@ MUST_USE int git_run(const struct git *git, const char *index, const char *const
 
 MUST_USE int git_read_settings(struct git *git);
 
+/* git_upstream.c */
+
 /* Passes branches' upstreams on to the host. If `alone`, undoes the sandbox's other settings. */
 MUST_USE int git_settle_config(struct git *git, enum git_moment moment, bool alone);
 
@@ -20,12 +22,6 @@ MUST_USE int git_settle_config(struct git *git, enum git_moment moment, bool alo
 
 MUST_USE int git_mirror(const struct git *git, enum git_moment moment, bool alone);
 MUST_USE int git_mirror_forget(const struct git *git);
-
-/* The refs, and HEAD, that the sandbox has changed and the host does not have yet. */
-string_list git_mirror_held(const struct git *git);
-
-/* Fails if both sides have moved HEAD or staged something, so that one would be overwritten. */
-MUST_USE int git_mirror_check_held(const struct git *git);
 
 /* git_objects.c */
 
@@ -40,6 +36,5 @@ MUST_USE int git_send_objects(const struct git *git, bool clear);
  */
 MUST_USE int git_convert_index(const struct git *git, int from, bool inward);
 
-/* Whether the index in `dir` stages the same as the one that a sandbox that holds back was given.
- */
+/* For a sandbox that holds back: whether the index in `dir` stages what it was given. */
 bool git_index_is_as_given(const struct git *git, int dir);

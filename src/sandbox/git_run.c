@@ -3,32 +3,28 @@
 #include "base/spawn.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
-#include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 int git_run(const struct git *git, const char *index, const char *const *words, const char *input,
             struct buffer *out)
 {
-	static const char *const guards[] = { "git", "--literal-pathspecs",
-		                              "-c",  "core.fsmonitor=false",
-		                              "-c",  "core.hooksPath=/dev/null" };
+	static const char guarded[] =
+		"git --literal-pathspecs -c core.fsmonitor=false -c core.hooksPath=/dev/null";
 	const struct project *project = git->project;
 	struct arena *arena = project->arena;
 	/* With no file in the work tree, no filter runs. */
-	const char *empty = path_join(arena, project->directory, PROJECT_EMPTY_DIRECTORY);
+	const char *empty = project_empty(project, true);
 	struct command command = { project_find_program(project, "git"), .input = input,
 		                   .directory = empty };
-	string_list argv = { 0 }, env = { 0 };
+	string_list argv = words_split(arena, guarded, " "), env = { 0 };
 
 	if (!command.path)
 		return fail(ENOENT, "git is not installed");
-	FOREACH_IN_TABLE (word, guards)
-		*LIST_APPEND(arena, argv) = *word;
 	for (; *words; words++)
 		*LIST_APPEND(arena, argv) = *words;
 	for (char **entry = environ; *entry; entry++)
-		if (settings_match(
-			    "HOME=* XDG_CONFIG_HOME=* GIT_CONFIG_GLOBAL=* GIT_CONFIG_*SYSTEM=*",
-			    *entry))
+		if (words_match("HOME=* XDG_CONFIG_HOME=* GIT_CONFIG_GLOBAL=* GIT_CONFIG_*SYSTEM=*",
+		                *entry))
 			*LIST_APPEND(arena, env) = *entry;
 	*LIST_APPEND(arena, env) = "PATH=/usr/bin:/bin";
 	/* To fetch a missing object, git would run what the config names. */

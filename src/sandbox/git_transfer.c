@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "sandbox/files.h"
 #include "sandbox/git_parts.h"
-#include "sandbox/settings.h"
+#include "sandbox/words.h"
 
 enum {
 	MAX_REF_SIZE = 4096
@@ -20,7 +20,7 @@ bool git_is_ref(const char *path)
 
 bool git_is_inward_only(const char *path)
 {
-	return settings_match("hooks hooks/* info/* refs/replace/*", path);
+	return words_match("hooks hooks/* info/* refs/replace/*", path);
 }
 
 uint64_t git_stamp(int root, const char *path)
@@ -64,8 +64,7 @@ static int copy_packed(char **end, char *text, bool inward_only)
 
 		if (strchr("#^", *line))
 			continue;
-		if (!name || !text_after(name, " refs/") ||
-		    settings_match("*..* *//* */.* */", name))
+		if (!name || !text_after(name, " refs/") || words_match("*..* *//* */.* */", name))
 			return fail(EINVAL, "it has a line that is not a ref");
 		if (git_is_inward_only(name + 1) == inward_only)
 			*end = stpcpy(stpcpy(*end, line), "\n");
@@ -158,7 +157,7 @@ static void remove_empty_parents(const struct git *git, int root, const char *pa
 {
 	char *directory = arena_printf(git->project->arena, "%s", path);
 
-	while (settings_match("refs/*/*/* logs/refs/*/*/*", directory)) {
+	while (words_match("refs/*/*/* logs/refs/*/*/*", directory)) {
 		autoclose int parent = -1;
 		const char *name;
 
@@ -225,7 +224,7 @@ int git_rescue_packed(const struct git *git)
 	for (char *rest = own.data, *line; (line = strsep(&rest, "\n"));) {
 		const char *ref = strchr(line, ' ');
 
-		if (ref && settings_match("refs/heads/* refs/stash", ref + 1) &&
+		if (ref && words_match("refs/heads/* refs/stash", ref + 1) &&
 		    !is_packed(host, line))
 			TRY(git_rescue(git, ref + 1,
 			               arena_printf(arena, "%.*s\n", (int)(ref - line), line)));

@@ -26,8 +26,7 @@ uint64_t git_stamp(int root, const char *path);
 MUST_USE int git_transfer(const struct git *git, const int roots[2], struct ledger_entry *now,
                           enum side from);
 
-/* Both sides have moved `ref`. The host's stays, and the sandbox's `text` gets a name of its own.
- */
+/* Both sides have moved `ref`. The host's stays, and the sandbox's `text` gets a new name. */
 MUST_USE int git_rescue(const struct git *git, const char *ref, const char *text);
 
 /* The same for each branch that the sandbox has packed, unless the host has it packed just so. */

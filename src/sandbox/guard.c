@@ -13,8 +13,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "container/tree.h"
+#include "sandbox/covers.h"
 #include "sandbox/files.h"
-#include "sandbox/layout.h"
 
 enum {
 	MAX_NOTES_SIZE = 64 << 20
@@ -51,8 +51,7 @@ static int note(const struct guard *guard, const char *mark, const char *text)
 /* A mount can be cloned only in its own namespace, and attached only in the target's. */
 static int mount_cover(const struct patrol *patrol, int target, bool is_directory)
 {
-	const char *source = path_join(patrol->project->arena, patrol->project->directory,
-	                               is_directory ? PROJECT_EMPTY_DIRECTORY : PROJECT_EMPTY_FILE);
+	const char *source = project_empty(patrol->project, is_directory);
 	autoclose int tree = -1;
 
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_PRIVATE | MS_REC, NULL) < 0)
@@ -117,7 +116,7 @@ static int inspect(struct patrol *patrol, const struct post *post, const struct 
 		return fail_errno("examine %s", path);
 	if (identity == STAMP_ABSENT ||
 	    (known ? known->stamps[0] == identity
-	           : layout_exempts(guard->survey->project, guard->options, path)))
+	           : covers_exempt(guard->survey->project, guard->options, path)))
 		return 0;
 	TRY(note(guard, "", path));
 	result = guard->obstacle ? fail(ENOTSUP, "%s", guard->obstacle) : cover(patrol, post, name);
@@ -292,7 +291,7 @@ void guard_report(const struct guard *guard)
 		/* A directory that cannot be read has no identity, and a warning of its own. */
 		if (survey_hides(entry) && entry->stamps[0] != STAMP_ABSENT &&
 		    !was_found(guard, entry) && !ledger_find(guard->late, path) &&
-		    !layout_exempts(guard->survey->project, guard->options, path))
+		    !covers_exempt(guard->survey->project, guard->options, path))
 			log_warning("%s was replaced or created during the run, and was not hidden",
 			            path);
 	}

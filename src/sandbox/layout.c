@@ -1,7 +1,5 @@
 #include "sandbox/layout.h"
 
-#include <glob.h>
-
 #include "base/beneath.h"
 #include "base/error.h"
 #include "sandbox/files.h"
@@ -15,33 +13,6 @@ static const char *const system_directories[] = {
 	"usr", "etc", "opt", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "snap", "nix/store",
 };
 
-/* Root has no capabilities inside, but it owns these. */
-static const char *const secrets_of_root[] = {
-	"/etc/shadow",  "/etc/shadow-",     "/etc/gshadow",       "/etc/gshadow-",
-	"/etc/sudoers", "/etc/ssl/private", "/etc/krb5.keytab",   "/etc/pki/tls/private",
-	"/etc/ssh",     "/etc/wireguard",   "/etc/letsencrypt",   "/etc/NetworkManager",
-	"/etc/docker",  "/etc/kubernetes",  "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
-};
-
-bool layout_names(const struct project *project, string_list paths, const char *real)
-{
-	FOREACH (path, paths) {
-		const char *named =
-			path_real(project->arena, project_expand(project, project->cwd, *path));
-
-		if (named && streq(named, real))
-			return true;
-	}
-	return false;
-}
-
-bool layout_exempts(const struct project *project, const struct sandbox_options *options,
-                    const char *real)
-{
-	return layout_names(project, options->read, real) ||
-	       layout_names(project, options->write, real);
-}
-
 int layout_check(const struct project *project, const struct sandbox_options *options)
 {
 	const char *cwd = project->cwd, *exposed = project_too_wide(project, cwd);
@@ -49,7 +20,7 @@ int layout_check(const struct project *project, const struct sandbox_options *op
 	if ((project->git_dir && path_is_within(cwd, project->git_dir)) ||
 	    (access("HEAD", F_OK) == 0 && access("objects", F_OK) == 0))
 		exposed = "the repository's hooks and settings";
-	if (exposed && !layout_names(project, options->write, cwd))
+	if (exposed && !project_names(project, options->write, cwd))
 		return fail(EPERM,
 		            "starting in %s would give the sandbox %s: start in a project's "
 		            "directory, or allow it with --write .",
@@ -114,33 +85,6 @@ static int add_system(struct view *view, const char *rootfs)
 	return 0;
 }
 
-/* Covers a real path, if there is one and the sandbox would see it. Returns whether it has. */
-static bool cover(struct view *view, const char *real)
-{
-	struct stat info;
-
-	if (!real || !view_shows(view, real) || path_is_within(view->project->cwd, real) ||
-	    stat(real, &info) < 0)
-		return false;
-	view_hide(view, real, S_ISDIR(info.st_mode));
-	return true;
-}
-
-/* The same for a secret, which has to stay covered. */
-static bool hide_real(struct view *view, const char *real)
-{
-	if (!cover(view, real))
-		return false;
-	*LIST_APPEND(view->project->arena, view->hidden) = real;
-	return true;
-}
-
-static void hide(struct view *view, const char *path)
-{
-	if (access(path, F_OK) == 0)
-		hide_real(view, path_real(view->project->arena, path));
-}
-
 static int add_own(struct view *view, const struct policy *policy, const char *scratch)
 {
 	struct arena *arena = view->project->arena;
@@ -162,7 +106,7 @@ static int add_own(struct view *view, const struct policy *policy, const char *s
 	view_bind(view, init, VIEW_INIT, VIEW_READ)->is_file = true;
 	/* With no name server listed, programs ask the loopback, where init listens. */
 	if (!policy->network)
-		cover(view, path_real(arena, "/etc/resolv.conf"));
+		view_cover(view, path_real(arena, "/etc/resolv.conf"));
 	if (!is_vm)
 		return 0;
 	/* Elsewhere /dev is the user's own, and init makes a directory there. */
@@ -245,103 +189,5 @@ int layout_build(struct view *view, const struct sandbox_options *options,
 	view_bind(view, project->top, project->top, whole ? VIEW_WRITE : VIEW_READ);
 	if (!whole)
 		view_bind(view, project->cwd, project->cwd, VIEW_WRITE);
-	return 0;
-}
-
-/* A pattern with a slash is a path. Returns it in full, or NULL for a pattern of names. */
-static const char *as_path(const struct project *project, const char *pattern)
-{
-	const char *slash = strchr(pattern, '/');
-
-	if (!slash || !slash[1])
-		return NULL;
-	return path_clean(project->arena, project_expand(project, project->cwd, pattern));
-}
-
-string_list layout_patterns(const struct project *project, const struct sandbox_options *options)
-{
-	string_list patterns = { 0 };
-
-	FOREACH (pattern, options->hide) {
-		const char *path = as_path(project, *pattern);
-
-		if (!path)
-			*LIST_APPEND(project->arena, patterns) =
-				arena_strndup(project->arena, *pattern, strcspn(*pattern, "/"));
-		else if (path_is_within(path, project->top))
-			*LIST_APPEND(project->arena, patterns) = project_from_top(project, path);
-	}
-	return patterns;
-}
-
-static void hide_matches(struct view *view, const char *pattern)
-{
-	glob_t matches;
-
-	if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0)
-		return;
-	for (size_t i = 0; i < matches.gl_pathc; i++)
-		hide(view, matches.gl_pathv[i]);
-	globfree(&matches);
-}
-
-int layout_protect(struct view *view, const struct sandbox_options *options, const char *path)
-{
-	const struct project *project = view->project;
-	const char *real;
-	const int result = view_locate(view, project_expand(project, project->cwd, path), &real);
-
-	if (result < 0 || !view_is_writable(view, real))
-		return result == -EPERM ? result : 0;
-	view_bind(view, real, real, VIEW_READ)->is_file = true;
-	/* A mount point cannot be renamed. On an overlay, that changes nothing outside. */
-	for (const char *way = path_parent(project->arena, real);
-	     view_is_writable(view, way) && !streq(way, "/");
-	     way = path_parent(project->arena, way))
-		if (!(options->discard && path_is_within(way, project->top)))
-			view_pin(view, way);
-	return 0;
-}
-
-static int hide_found(struct view *view, const struct sandbox_options *options, const char *found,
-                      string_list *hidden)
-{
-	const struct project *project = view->project;
-	const char *path = path_join(project->arena, project->top, found);
-	const char *real = path_real(project->arena, path);
-
-	/* Gone meanwhile, or a link to what is not shown anyway. */
-	if (real ? !path_is_within(real, project->top)
-	         : errno == ENOENT || files_link_target(project->arena, AT_FDCWD, path))
-		return 0;
-	if (real && (layout_exempts(project, options, real) || !view_shows(view, real)))
-		return 0;
-	if (!real || !hide_real(view, real))
-		return fail(EPERM,
-		            "cannot hide %s, which cannot be read or holds the current directory",
-		            path);
-	*LIST_APPEND(project->arena, *hidden) = project_from_top(project, real) + 1;
-	return 0;
-}
-
-int layout_hide(struct view *view, const struct sandbox_options *options,
-                const struct survey *survey, string_list *hidden)
-{
-	const struct project *project = view->project;
-	const char *path;
-
-	FOREACH (entry, survey->found)
-		if (survey_hides(entry))
-			TRY(hide_found(view, options, entry->path, hidden));
-	FOREACH (pattern, options->hide)
-		if ((path = as_path(project, *pattern)) && !path_is_within(path, project->top))
-			hide_matches(view, path);
-	if (view_shows(view, project->state))
-		hide(view, project->state);
-	hide(view, PKGCONFDIR);
-	if (geteuid() == 0)
-		FOREACH_IN_TABLE (secret, secrets_of_root)
-			if (!layout_names(project, options->read, *secret))
-				hide(view, *secret);
 	return 0;
 }

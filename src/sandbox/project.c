@@ -8,7 +8,10 @@
 #include "base/log.h"
 #include "sandbox/files.h"
 #include "sandbox/ledger.h"
+#include "sandbox/words.h"
 
+#define EMPTY_FILE "empty-file"
+#define EMPTY_DIRECTORY "empty-directory"
 #define WORKSPACE_LINK "workspace"
 
 void project_close(struct project *project)
@@ -37,6 +40,24 @@ const char *project_expand(const struct project *project, const char *base, cons
 	if (streq(path, "~") || text_after(path, "~/"))
 		return arena_printf(project->arena, "%s%s", project->home, path + 1);
 	return *path == '/' ? path : path_join(project->arena, base, path);
+}
+
+bool project_names(const struct project *project, string_list paths, const char *real)
+{
+	FOREACH (path, paths) {
+		const char *named =
+			path_real(project->arena, project_expand(project, project->cwd, *path));
+
+		if (named && streq(named, real))
+			return true;
+	}
+	return false;
+}
+
+const char *project_empty(const struct project *project, bool directory)
+{
+	return path_join(project->arena, project->directory,
+	                 directory ? EMPTY_DIRECTORY : EMPTY_FILE);
 }
 
 const char *project_from_top(const struct project *project, const char *path)
@@ -154,14 +175,12 @@ int project_find(struct arena *arena, struct project *project)
 /* The link comes last, and so says that the rest is there. */
 static int create(const struct project *project)
 {
-	static const char *const directories[] = { PROJECT_ROOTS, PROJECT_EMPTY_DIRECTORY };
+	static const char *const directories[] = { PROJECT_ROOTS, EMPTY_DIRECTORY };
 	struct arena *arena = project->arena;
 
 	FOREACH_IN_TABLE (name, directories)
 		TRY(dir_make_all(path_join(arena, project->directory, *name), 0700));
-	if ((mknod(path_join(arena, project->directory, PROJECT_EMPTY_FILE), S_IFREG | 0444, 0) <
-	             0 &&
-	     errno != EEXIST) ||
+	if ((mknod(project_empty(project, false), S_IFREG | 0444, 0) < 0 && errno != EEXIST) ||
 	    (symlink(project->top, path_join(arena, project->directory, WORKSPACE_LINK)) < 0 &&
 	     errno != EEXIST))
 		return fail_errno("set up %s", project->directory);
@@ -207,10 +226,12 @@ bool project_is_alone(const struct project *project)
 const char *project_find_program(const struct project *project, const char *name)
 {
 	const char *search = getenv("PATH");
-	char *rest = arena_printf(project->arena, "%s:/usr/bin:/bin", search ? search : "");
+	const string_list directories = words_split(
+		project->arena,
+		arena_printf(project->arena, "%s:/usr/bin:/bin", search ? search : ""), ":");
 
-	for (const char *directory; (directory = strsep(&rest, ":"));) {
-		const char *path = path_join(project->arena, directory, name), *real;
+	FOREACH (directory, directories) {
+		const char *path = path_join(project->arena, *directory, name), *real;
 
 		if (*path == '/' && !path_is_within(path, project->top) &&
 		    access(path, X_OK) == 0 && (real = path_real(project->arena, path)) &&

@@ -7,8 +7,6 @@
 /* In a project's directory. */
 #define PROJECT_HOME "home"
 #define PROJECT_ROOTS "roots"
-#define PROJECT_EMPTY_FILE "empty-file"
-#define PROJECT_EMPTY_DIRECTORY "empty-directory"
 
 /* No path here has a link in it. */
 struct project {
@@ -47,6 +45,12 @@ bool project_is_alone(const struct project *project);
 
 /* The host's path for one that a person wrote: "~/" is the home, and the rest starts at `base`. */
 const char *project_expand(const struct project *project, const char *base, const char *path);
+
+/* Whether one of `paths`, which are a flag's values, names this real path. */
+bool project_names(const struct project *project, string_list paths, const char *real);
+
+/* The path of an empty file or directory that no sandbox can write. */
+const char *project_empty(const struct project *project, bool directory);
 
 /* A path in the workspace as a path from its top, which starts with a slash. */
 const char *project_from_top(const struct project *project, const char *path);

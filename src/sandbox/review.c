@@ -5,13 +5,13 @@
 
 #include "base/error.h"
 #include "sandbox/discard.h"
-#include "sandbox/git_parts.h"
+#include "sandbox/git.h"
 #include "sandbox/survey.h"
 
 /* As comments, which git apply and patch pass over. */
 static void print_refs(const struct git *git)
 {
-	const string_list refs = git_mirror_held(git);
+	const string_list refs = git_held(git);
 
 	FOREACH (ref, refs) {
 		autofree char *name = text_printable(*ref);
@@ -24,12 +24,12 @@ static int apply(const struct discard *discard, struct git *git, change_list cha
 {
 	struct survey survey = { discard->project, .also_watched = git->view->watched };
 
-	TRY(git_mirror_check_held(git));
+	TRY(git_check_held(git));
 	TRY(survey_update(&survey));
 	TRY(discard_apply(discard, changes));
 	TRY(survey_report(&survey));
 	TRY(git_sync(git, GIT_AT_END));
-	if (git_mirror_held(git).count > 0)
+	if (git_held(git).count > 0)
 		return fail(EAGAIN,
 		            "the files were applied, but not all of git's refs: --apply again");
 	return discard_drop(discard);

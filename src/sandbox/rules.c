@@ -1,19 +1,14 @@
 #include "sandbox/rules.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "policy/trust.h"
 #include "sandbox/files.h"
+#include "sandbox/words.h"
 
 #define LOOPBACK "127.0.0.1"
-
-enum {
-	MAX_REPORTED = 20
-};
 
 void rules_close(struct rules *rules)
 {
@@ -26,17 +21,6 @@ static struct policy_network *network_of(struct arena *arena, struct policy *pol
 	if (!policy->network)
 		policy->network = arena_alloc(arena, 1, sizeof(*policy->network));
 	return policy->network;
-}
-
-static string_list split(struct arena *arena, const char *text, const char *separators)
-{
-	string_list words = { 0 };
-
-	for (char *rest = arena_printf(arena, "%s", text), *word;
-	     (word = strsep(&rest, separators));)
-		if (*word)
-			*LIST_APPEND(arena, words) = word;
-	return words;
 }
 
 static int hold(struct arena *arena, struct rules *rules, const char *value, const char **path)
@@ -53,7 +37,7 @@ static int hold(struct arena *arena, struct rules *rules, const char *value, con
 static int add_allowed(struct arena *arena, struct rules *rules, const char *text)
 {
 	struct policy_network *network = network_of(arena, &rules->policy);
-	const string_list hosts = split(arena, text, ",");
+	const string_list hosts = words_split(arena, text, ",");
 
 	FOREACH (host, hosts)
 		TRY(rule_parse(arena, *host, LIST_APPEND(arena, network->allow)));
@@ -73,7 +57,7 @@ static int add_secret(struct arena *arena, struct rules *rules, const char *text
 	TRY(hold(arena, rules, getenv(name), &file));
 	network_of(arena, &rules->policy); /* or every host would be allowed */
 	return policy_add_secret(arena, &rules->policy, name, file,
-	                         split(arena, text + length + 1, ","));
+	                         words_split(arena, text + length + 1, ","));
 }
 
 /* PORT, or HOST_PORT:SANDBOX_PORT. */
@@ -131,7 +115,7 @@ static char *percent_decoded(struct arena *arena, const char *text, size_t lengt
 /* As curl reads no_proxy: a name stands for those below it too. What is no host is passed over. */
 static void add_exceptions(struct arena *arena, const char *text, rule_list *except)
 {
-	const string_list entries = split(arena, text, ", ");
+	const string_list entries = words_split(arena, text, ", ");
 	struct rule rule;
 
 	FOREACH (entry, entries) {
@@ -248,76 +232,11 @@ void rules_complete(struct arena *arena, struct rules *rules, struct settings *s
 	if (policy->network && policy_ends_tls(policy)) {
 		FOREACH (path, settings->authorities)
 			*LIST_APPEND(arena, policy->network->extra_cas) = *path;
-		/* A cafile in .npmrc would count for more than the variables that the policy sets.
-		 */
+		/* A cafile in .npmrc would count for more than the policy's variables. */
 		*LIST_APPEND(arena, settings->env) = "npm_config_cafile=" TRUST_INSIDE;
 	}
 	if (policy->audit && stat(policy->audit, &info) == 0)
 		rules->audit_start = info.st_size;
 	if (!policy->audit && (policy->network || policy->timeout_ms > 0))
 		policy->audit = audit;
-}
-
-static const char *text_of(const struct json *line, const char *key)
-{
-	const struct json *value = json_get(line, key);
-
-	return value && (value->type == JSON_STRING || value->type == JSON_NUMBER) ? value->text
-	                                                                           : "";
-}
-
-static const char *describe_denial(struct arena *arena, const struct json *line)
-{
-	const char *host = text_of(line, "host"), *port = text_of(line, "port");
-	const char *target =
-		text_has_word("80 443", " ", port) || !*port
-			? host
-			: arena_printf(arena, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
-	const char *reason = text_of(line, "reason");
-
-	if (streq(text_of(line, "event"), "request"))
-		return arena_printf(arena, "denied %s to %s: %s", text_of(line, "method"), target,
-		                    reason);
-	if (*text_of(line, "rule") || !text_after(reason, "no rule"))
-		return arena_printf(arena, "denied %s: %s", target, reason);
-	return arena_printf(arena, "denied %s: to allow it, add --allow %s", target, target);
-}
-
-static void report_once(struct arena *arena, string_list *reported, const char *message)
-{
-	FOREACH (earlier, *reported)
-		if (streq(*earlier, message))
-			return;
-	if (reported->count > MAX_REPORTED)
-		return;
-	log_warning("%s", reported->count < MAX_REPORTED ? message : "denied more than these");
-	*LIST_APPEND(arena, *reported) = arena_printf(arena, "%s", message);
-}
-
-bool rules_report(struct arena *arena, const struct rules *rules, const char *id)
-{
-	FILE *log = rules->policy.audit ? fopen(rules->policy.audit, "re") : NULL;
-	autofree char *text = NULL;
-	string_list reported = { 0 };
-	bool timed_out = false;
-	size_t capacity = 0;
-
-	if (!log)
-		return false;
-	(void)fseeko(log, rules->audit_start, SEEK_SET);
-	for (ssize_t size; (size = getline(&text, &capacity, log)) > 0;) {
-		autoarena struct arena scratch = { 0 };
-		const struct json *line;
-
-		if (json_parse(&scratch, (struct buffer){ text, (size_t)size }, &line) < 0 ||
-		    !streq(text_of(line, "id"), id))
-			continue;
-		timed_out |= streq(text_of(line, "event"), "timeout");
-		if (streq(text_of(line, "verdict"), "deny"))
-			report_once(arena, &reported, describe_denial(&scratch, line));
-	}
-	(void)fclose(log);
-	if (timed_out)
-		log_warning("the time limit was reached");
-	return timed_out;
 }

@@ -18,10 +18,9 @@ void rules_close(struct rules *rules);
 MUST_USE int rules_build(const struct project *project, const struct sandbox_options *options,
                          struct rules *out);
 
-/* Has the gateway trust the caller's authorities, and log to `audit` unless the policy has a log.
- */
+/* Has the gateway trust the caller's authorities, and log to `audit` if the policy has no log. */
 void rules_complete(struct arena *arena, struct rules *rules, struct settings *settings,
                     const char *audit);
 
-/* Once container `id` is gone: warns of what it was denied, and returns whether it timed out. */
+/* denials.c: warns of what container `id` was denied, and returns whether it timed out. */
 bool rules_report(struct arena *arena, const struct rules *rules, const char *id);

@@ -11,9 +11,9 @@
 #include "container/user_namespaces.h"
 #include "policy/enforce.h"
 #include "sandbox/config.h"
+#include "sandbox/covers.h"
 #include "sandbox/discard.h"
 #include "sandbox/files.h"
-#include "sandbox/git_parts.h"
 #include "sandbox/guard.h"
 #include "sandbox/keeper.h"
 #include "sandbox/layout.h"
@@ -89,10 +89,10 @@ static int protect_policy(struct sandbox *sandbox)
 		return 0;
 	if (policy->network)
 		FOREACH (path, policy->network->extra_cas)
-			TRY(layout_protect(&sandbox->view, options, *path));
+			TRY(covers_protect(&sandbox->view, options, *path));
 	if (policy->seccomp && *policy->seccomp == '/')
-		TRY(layout_protect(&sandbox->view, options, policy->seccomp));
-	return layout_protect(&sandbox->view, options, options->policy);
+		TRY(covers_protect(&sandbox->view, options, policy->seccomp));
+	return covers_protect(&sandbox->view, options, options->policy);
 }
 
 static int add_tools(struct sandbox *sandbox, const char *command)
@@ -128,14 +128,14 @@ static int add_workspace(struct sandbox *sandbox)
 	}
 	git->holds_back = options->discard;
 	git->is_exposed =
-		project->git_dir && layout_names(project, options->write, project->git_dir);
+		project->git_dir && project_names(project, options->write, project->git_dir);
 	TRY(git_open(git, &sandbox->view,
 	             options->discard ? sandbox->discard.directory : project->directory));
-	sandbox->survey = (struct survey){ project, layout_patterns(project, options),
+	sandbox->survey = (struct survey){ project, covers_patterns(project, options),
 		                           sandbox->view.watched };
 	TRY(survey_begin(&sandbox->survey));
 	TRY(protect_policy(sandbox));
-	TRY(layout_hide(&sandbox->view, options, &sandbox->survey, &git->hidden));
+	TRY(covers_add(&sandbox->view, options, &sandbox->survey, &git->hidden));
 	sandbox->guard =
 		(struct guard){ options, &sandbox->survey, git, obstacle_to_covers(sandbox) };
 	guard_prepare(&sandbox->guard, &sandbox->view);
@@ -289,7 +289,7 @@ static int report_discarded(struct sandbox *sandbox)
 	change_list changes = { 0 };
 
 	TRY(discard_list(&sandbox->discard, &changes));
-	if (changes.count == 0 && git_mirror_held(&sandbox->git).count == 0)
+	if (changes.count == 0 && git_held(&sandbox->git).count == 0)
 		return discard_drop(&sandbox->discard);
 	log_warning(
 		"the workspace is untouched: see the changes with `agentbox do --diff`, and then "

@@ -4,8 +4,8 @@
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/spawn.h"
 
@@ -59,14 +59,6 @@ static int handle_signal(const struct session *session, pid_t init)
 	return SESSION_RUNNING;
 }
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 int session_wait(struct session *session, pid_t init, int timeout_ms)
 {
 	enum {
@@ -75,11 +67,11 @@ int session_wait(struct session *session, pid_t init, int timeout_ms)
 		CALLER,
 		WATCHED
 	};
-	const int64_t deadline = now_ms() + timeout_ms;
+	const int64_t deadline = monotonic_ms() + timeout_ms;
 	int status = SESSION_RUNNING;
 
 	while (status == SESSION_RUNNING) {
-		const int left = timeout_ms < 0 ? -1 : (int)(deadline - now_ms());
+		const int left = timeout_ms < 0 ? -1 : (int)(deadline - monotonic_ms());
 		struct pollfd watched[WATCHED] = {
 			[SIGNALS] = { session->signals, POLLIN },
 			[CALLER] = { session->caller, POLLIN },

@@ -1,12 +1,11 @@
 #include "sandbox/settings.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "sandbox/files.h"
+#include "sandbox/words.h"
 
 #define PIP_NAMED_FILE ".config/pip/named.conf"
 
@@ -28,24 +27,6 @@ static const struct format {
 	  "index[-_]url extra[-_]index[-_]url no[-_]index find[-_]links trusted[-_]host index cert",
 	  "cert", true },
   npm = { "=", "registry @*:registry ca ca\\[] cafile strict-ssl ignore-scripts", "cafile" };
-
-bool settings_match(const char *patterns, const char *name)
-{
-	for (const char *word = patterns; *word; word += strspn(word, " ")) {
-		const size_t length = strcspn(word, " ");
-
-		/* Most words are ruled out by their first letter. */
-		if (*word == '*' ||
-		    tolower((unsigned char)*word) == tolower((unsigned char)*name)) {
-			autofree char *pattern = allocated(strndup(word, length));
-
-			if (fnmatch(pattern, name, FNM_CASEFOLD) == 0)
-				return true;
-		}
-		word += length;
-	}
-	return false;
-}
 
 const char *settings_without_credentials(struct arena *arena, const char *text)
 {
@@ -126,7 +107,7 @@ static const char *filter(struct view *view, struct settings *settings, const st
 		if (strchr("#;", line[indent]))
 			continue;
 		if (!format->has_continuations || indent <= key_indent) {
-			keeping = *key == '[' || settings_match(format->keys, key);
+			keeping = *key == '[' || words_match(format->keys, key);
 			key_indent = *key == '[' ? SIZE_MAX : indent;
 		}
 		if (!keeping)
@@ -201,9 +182,9 @@ int settings_carry(struct view *view, struct settings *out)
 
 		if (!(*entry)[length])
 			continue;
-		if (settings_match(authority_variables, name))
+		if (words_match(authority_variables, name))
 			add_authority(view, out, *entry + length + 1);
-		else if (!settings_match(plain_variables, name))
+		else if (!words_match(plain_variables, name))
 			continue;
 		*LIST_APPEND(arena, out->env) = settings_without_credentials(arena, *entry);
 	}

@@ -19,6 +19,3 @@ MUST_USE int settings_add_env(struct arena *arena, string_list given, struct set
 
 /* `text` with the user and password taken out of each HTTP URL in it. */
 const char *settings_without_credentials(struct arena *arena, const char *text);
-
-/* Whether `name` matches one of the patterns in a list of words, whatever its case. */
-bool settings_match(const char *patterns, const char *name);

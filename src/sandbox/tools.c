@@ -93,8 +93,7 @@ const char *tools_show(struct view *view, const char *search, const char *comman
 			if (path_is_within(directory, "/tmp"))
 				directory = real;
 		}
-		/* The system's directories are not searched for links, but for the command's own.
-		 */
+		/* The system's directories are searched for no link but the command's. */
 		if (*directory == '/' && !strchr(command, '/') &&
 		    files_link_target(arena, AT_FDCWD, path_join(arena, directory, command)))
 			show_program(view, path_join(arena, directory, command), 0);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "sandbox/files.h"
 #include "sandbox/ledger.h"
+#include "sandbox/words.h"
 
 enum {
 	MAX_LINKS = 40 /* the kernel's */
@@ -23,9 +24,7 @@ struct view_mount *view_add(struct view *view, const char *destination, const ch
 			mount = earlier;
 	if (!mount)
 		mount = LIST_APPEND(arena, view->mounts);
-	*mount = (struct view_mount){ destination, type, type };
-	for (char *rest = arena_strndup(arena, options, strlen(options)); rest;)
-		*LIST_APPEND(arena, mount->options) = strsep(&rest, " ");
+	*mount = (struct view_mount){ destination, type, type, words_split(arena, options, " ") };
 	return mount;
 }
 
@@ -39,14 +38,6 @@ struct view_mount *view_bind(struct view *view, const char *source, const char *
 	mount->source = source;
 	mount->shows_host = streq(source, destination);
 	return mount;
-}
-
-void view_hide(struct view *view, const char *path, bool is_directory)
-{
-	const char *cover = path_join(view->project->arena, view->project->directory,
-	                              is_directory ? PROJECT_EMPTY_DIRECTORY : PROJECT_EMPTY_FILE);
-
-	view_bind(view, cover, path, VIEW_READ)->is_file = !is_directory;
 }
 
 /* The innermost mount that has `path`, other than `except`. NULL for the root. */
@@ -67,6 +58,20 @@ bool view_shows(const struct view *view, const char *path)
 	const struct view_mount *holder = holder_of(view, path, NULL);
 
 	return holder && holder->shows_host;
+}
+
+bool view_cover(struct view *view, const char *real)
+{
+	const struct project *project = view->project;
+	const char *cover;
+	struct stat info;
+
+	if (!real || !view_shows(view, real) || path_is_within(project->cwd, real) ||
+	    stat(real, &info) < 0)
+		return false;
+	cover = project_empty(project, S_ISDIR(info.st_mode));
+	view_bind(view, cover, real, VIEW_READ)->is_file = !S_ISDIR(info.st_mode);
+	return true;
 }
 
 bool view_is_writable(const struct view *view, const char *path)

@@ -37,8 +37,9 @@ struct view_mount *view_add(struct view *view, const char *destination, const ch
 struct view_mount *view_bind(struct view *view, const char *source, const char *destination,
                              enum view_access access);
 
-/* Covers `path` with an empty file or directory that cannot be written. */
-void view_hide(struct view *view, const char *path, bool is_directory);
+/* Mounts an empty, read-only file or directory on a real path that shows. Returns whether it has.
+ */
+bool view_cover(struct view *view, const char *real);
 
 bool view_shows(const struct view *view, const char *path);
 

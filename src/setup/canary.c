@@ -16,8 +16,8 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/socket.h"
 #include "base/text.h"
@@ -181,29 +181,21 @@ static void try_pids(uint64_t count)
 	say("pids", alive);
 }
 
-static uint64_t microseconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
 static void try_cpus(uint64_t count)
 {
-	const uint64_t start = microseconds(CLOCK_MONOTONIC);
+	const int64_t start = clock_us(CLOCK_MONOTONIC);
 	struct rusage usage;
-	uint64_t used = 0;
+	int64_t used = 0;
 
 	for (uint64_t i = 0; i < count; i++)
 		if (fork() == 0) {
-			while (microseconds(CLOCK_MONOTONIC) < start + BUSY_US)
+			while (clock_us(CLOCK_MONOTONIC) < start + BUSY_US)
 				continue;
 			_exit(EXIT_SUCCESS);
 		}
 	while (wait4(-1, NULL, 0, &usage) > 0)
-		used += (uint64_t)(usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec);
-	say("cpus", used * 1000 / (microseconds(CLOCK_MONOTONIC) - start + QUOTA_SLACK_US));
+		used += usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec;
+	say("cpus", (uint64_t)(used * 1000 / (clock_us(CLOCK_MONOTONIC) - start + QUOTA_SLACK_US)));
 }
 
 static void try_waiting(uint64_t seconds)

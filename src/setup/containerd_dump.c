@@ -1,7 +1,6 @@
 #include "setup/containerd_dump.h"
 
-#include <libgen.h>
-
+#include "base/beneath.h"
 #include "base/error.h"
 #include "base/spawn.h"
 
@@ -63,7 +62,7 @@ static int run_dump(struct arena *arena, const char *file, struct buffer *out)
 int containerd_dump(const struct engine_edit *edit, const char *text, dumped_settings *out)
 {
 	/* Imports may be relative to the file, so the draft lies beside it if it can. */
-	const char *directory = dirname(arena_printf(edit->arena, "%s", edit->file));
+	const char *directory = path_parent(edit->arena, edit->file);
 	char *draft = arena_printf(edit->arena, "%s/.agentbox-draft.XXXXXX",
 	                           access(directory, W_OK) == 0 ? directory : "/tmp");
 	autoclose int fd = mkostemp(draft, O_CLOEXEC);

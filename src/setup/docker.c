@@ -104,7 +104,7 @@ static int edit_daemon_json(const struct engine_edit *edit, const char **text)
 	}
 	if (!entries)
 		put_runtimes(out, &empty, edit->runtimes);
-	*text = arena_printf(edit->arena, "%s", json_writer_finish(out));
+	*text = json_writer_copy(edit->arena, out).data;
 	return 0;
 }
 

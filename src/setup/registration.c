@@ -1,6 +1,5 @@
 #include "setup/registration.h"
 
-#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -18,11 +17,6 @@ enum {
 };
 
 const struct engine *const engines[] = { &engine_docker, &engine_podman, &engine_containerd, NULL };
-
-static const char *directory_of(struct arena *arena, const char *path)
-{
-	return dirname(arena_printf(arena, "%s", path));
-}
 
 /* Docker's daemon is usually root's, whoever its client is, so that one needs evidence. */
 static bool runs_as_user(struct arena *arena, const struct engine *engine)
@@ -101,7 +95,7 @@ static int list_runtimes(struct arena *arena, const char *file, runtime_list *ou
 
 		TRY(name_policy(arena, *policy, &runtime.name));
 		runtime.path = arena_printf(arena, "%s/" LINK_DIRECTORY "/%s",
-		                            directory_of(arena, file), runtime.name);
+		                            path_parent(arena, file), runtime.name);
 		*LIST_APPEND(arena, *out) = runtime;
 	}
 	return 0;
@@ -194,7 +188,7 @@ static int make_link(struct arena *arena, const char *path)
 			return 0;
 		unlink(path);
 	}
-	TRY(dir_make_all(directory_of(arena, path), 0755));
+	TRY(dir_make_all(path_parent(arena, path), 0755));
 	return symlink(PROGRAM, path) < 0 ? fail_errno("create the link %s", path) : 0;
 }
 
@@ -231,7 +225,7 @@ int registration_apply(const struct registration *plan)
 			TRY(make_link(edit->arena, runtime->path));
 	if (!plan->changes)
 		return 0;
-	TRY(dir_make_all(directory_of(edit->arena, edit->file), 0755));
+	TRY(dir_make_all(path_parent(edit->arena, edit->file), 0755));
 	if (plan->backup) {
 		if (stat(edit->file, &like) < 0)
 			return fail_errno("stat %s", edit->file);

@@ -1,8 +1,6 @@
 #include "setup/stage.h"
 
 #include <arpa/inet.h>
-#include <ftw.h>
-#include <libgen.h>
 #include <net/if.h>
 #include <net/route.h>
 #include <poll.h>
@@ -11,10 +9,12 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 
+#include "base/beneath.h"
 #include "base/error.h"
 #include "base/socket.h"
 #include "base/spawn.h"
 #include "container/user_namespaces.h"
+#include "sandbox/files.h"
 #include "setup/canary.h"
 
 enum {
@@ -30,7 +30,7 @@ static int make_file(const struct stage *stage, const char *name, const char *te
 {
 	const char *path = path_of(stage, name);
 
-	TRY(dir_make_all(dirname(arena_printf(stage->arena, "%s", path)), 0700));
+	TRY(dir_make_all(path_parent(stage->arena, path), 0700));
 	return file_publish(AT_FDCWD, path, 0600, text, strlen(text));
 }
 
@@ -149,19 +149,12 @@ int stage_open(struct arena *arena, struct stage *stage)
 	return set_environment(stage);
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type,
-                        UNUSED struct FTW *where)
-{
-	(void)remove(path);
-	return 0;
-}
-
 void stage_close(struct stage *stage)
 {
 	FOREACH_IN_TABLE (server, stage->servers)
 		fd_close(server);
 	if (stage->top)
-		nftw(stage->top, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		(void)!files_remove(AT_FDCWD, stage->top);
 }
 
 int stage_run(const struct stage *stage, string_list flags, const char *const *arguments,

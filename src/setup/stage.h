@@ -28,8 +28,7 @@ struct stage {
 MUST_USE int stage_open(struct arena *arena, struct stage *stage);
 void stage_close(struct stage *stage);
 
-/* Runs the canary program in `agentbox do FLAGS`. Fails, with what it printed, unless it exits 0.
- */
+/* Runs the canary program in `agentbox do FLAGS`. A failure's text has what it printed. */
 MUST_USE int stage_run(const struct stage *stage, string_list flags, const char *const *arguments,
                        const char **output);
 
