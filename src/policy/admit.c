@@ -80,7 +80,8 @@ int admit_process(struct container *container, const struct policy *policy, bool
 
 	if (!policy->network && !policy->audit)
 		return 0;
-	exposure = exposure_of(container, is_vm, !is_vm && holds(process, CAP_SYS_ADMIN));
+	exposure = (struct exposure){ container, is_vm, !is_vm && holds(process, CAP_SYS_ADMIN),
+		                      windows_of(container) };
 	if (!is_vm && !is_rootless() &&
 	    !leaves_runtime_namespace(&container->config->os, CLONE_NEWUSER, "/proc/self/ns/user"))
 		TRY(check_capabilities(&exposure, policy, process));

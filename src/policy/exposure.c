@@ -5,8 +5,6 @@
 #include "policy/exposure.h"
 
 #include <limits.h>
-#include <sys/mount.h>
-#include <sys/stat.h>
 
 #include "base/beneath.h"
 #include "base/error.h"
@@ -15,46 +13,6 @@
 enum {
 	MAX_LINKS = 40 /* the kernel's */
 };
-
-/* The root or a bind mount. */
-struct window {
-	const char *source, *destination;
-	const struct oci_mount *later; /* the first mount that could lie over it */
-	bool top_is_read_only, all_is_read_only;
-};
-
-/* For an absolute path whose last parts may not exist yet. */
-static const char *resolve(struct arena *arena, const char *path)
-{
-	autofree char *real = realpath(path, NULL);
-
-	if (real || streq(path, "/"))
-		return arena_printf(arena, "%s", real ? real : path);
-	return path_clean(arena,
-	                  arena_printf(arena, "%s%s", resolve(arena, path_parent(arena, path)),
-	                               strrchr(path, '/')));
-}
-
-struct exposure exposure_of(struct container *container, bool is_vm, bool may_unmount)
-{
-	const struct oci_config *config = container->config;
-	struct exposure exposure = { container, is_vm, may_unmount };
-	struct arena *arena = &container->arena;
-
-	*LIST_APPEND(arena, exposure.windows) =
-		(struct window){ container->record.rootfs, "/", config->mounts.items,
-		                 config->root.readonly };
-	FOREACH (mount, config->mounts)
-		if ((mount->flags & OCI_MOUNT_BIND) && mount->source)
-			*LIST_APPEND(arena, exposure.windows) = (struct window){
-				resolve(arena, container_path_in_bundle(container, mount->source)),
-				mount->destination,
-				mount + 1,
-				mount->attributes.set & MOUNT_ATTR_RDONLY,
-				mount->recursive_attributes.set & MOUNT_ATTR_RDONLY,
-			};
-	return exposure;
-}
 
 /* A mask is left out where there is nothing to mask, though the monitor may make it later. */
 static bool is_masked(const char *path, const char *inside, string_list masks)
@@ -99,13 +57,6 @@ static bool is_covered(const struct exposure *exposure, const struct window *win
 	return is_masked(directory, inside, config->os.masked_paths);
 }
 
-static bool is_read_only(struct arena *arena, const struct window *window, const char *path)
-{
-	return window->all_is_read_only ||
-	       (window->top_is_read_only &&
-	        path_mount_id(arena, path) == path_mount_id(arena, window->source));
-}
-
 /* Where the container would find the resolved `path`, or NULL. Covers count from `directory` up. */
 static const char *find(const struct exposure *exposure, const char *path, const char *directory,
                         bool for_writing)
@@ -121,7 +72,7 @@ static const char *find(const struct exposure *exposure, const char *path, const
 		inside = path_clean(
 			arena, arena_printf(arena, "%s/%s", window->destination, path + skipped));
 		if (exposure->may_unmount ||
-		    !((for_writing && is_read_only(arena, window, path)) ||
+		    !((for_writing && window_is_read_only(arena, window, path)) ||
 		      is_covered(exposure, window, directory,
 		                 path == directory ? inside : path_parent(arena, inside))))
 			return inside;
@@ -135,7 +86,7 @@ static const char *find_on_way(const struct exposure *exposure, const char *path
 	struct arena *arena = &exposure->container->arena;
 
 	for (; !streq(path, "/"); path = path_parent(arena, path)) {
-		const char *directory = resolve(arena, path_parent(arena, path));
+		const char *directory = path_resolve(arena, path_parent(arena, path));
 		const char *inside = find(exposure, directory, directory, true);
 		char target[PATH_MAX] = "";
 
@@ -161,7 +112,7 @@ int exposure_check(const struct exposure *exposure, const char *what, const char
 
 	if (!path)
 		return 0;
-	real = resolve(arena, path);
+	real = path_resolve(arena, path);
 	inside = find(exposure, real, path_parent(arena, real), for_writing);
 	if (inside)
 		return fail(EPERM, "mounts: the container could %s %s, %s, as %s",

@@ -1,7 +1,7 @@
 /* Whether a container's mounts would let it at a file of the host. In doubt, they would. */
 #pragma once
 
-#include "container/container.h"
+#include "container/windows.h"
 
 enum exposure_flags {
 	EXPOSED_TO_READ = 1 << 0,
@@ -14,10 +14,8 @@ struct exposure {
 	struct container *container;
 	bool is_vm;
 	bool may_unmount; /* then no cover and no read-only flag counts */
-	LIST(struct window) windows;
+	window_list windows;
 };
-
-struct exposure exposure_of(struct container *container, bool is_vm, bool may_unmount);
 
 /* Fails if `path`, which may be NULL, is exposed in one of those `ways`. `what` describes it. */
 MUST_USE int exposure_check(const struct exposure *exposure, const char *what, const char *path,
