@@ -13,8 +13,7 @@ MUST_USE int audit_open(const char *path);
 /* A line that has "v", "time", "id" and "event", for the caller to add to and free. */
 struct json_writer *audit_line(const char *id, const char *event);
 
-/* Adds text from a sandbox or a tenant: printable, and cut to a bounded length. NULL adds nothing.
- */
+/* Adds text from a sandbox or a tenant, made printable and cut short. NULL adds nothing. */
 void audit_put_text(struct json_writer *line, const char *key, const char *text);
 
 /* Returns the line's size. A negative `log` is no log. */

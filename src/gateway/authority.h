@@ -1,5 +1,4 @@
-/* The sandbox's own certificate authority. Its key is in this process's memory, and nowhere else.
- */
+/* The sandbox's own certificate authority. Its key is only in this process's memory. */
 #pragma once
 
 #include <openssl/ssl.h>

@@ -8,6 +8,10 @@
 #include "gateway/gateway.h"
 #include "gateway/journal.h"
 
+enum {
+	CONNECT_TIMEOUT_MS = 10 * 1000
+};
+
 /* A step returns one of these, or fails, which resets both connections. */
 enum step_result {
 	STEP_WAIT,

@@ -4,7 +4,6 @@
 #include "gateway/secrets.h"
 
 enum {
-	CONNECT_TIMEOUT_MS = 10 * 1000,
 	NEXT_ADDRESS_AFTER_MS = 2 * 1000,
 	PROXY_TIMEOUT_MS = 60 * 1000,
 	/* Behind a proxy, queries for outside names may simply be dropped. */

@@ -5,16 +5,10 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "policy/match.h"
 
 enum {
 	V4_OFFSET = sizeof(struct in6_addr) - sizeof(struct in_addr)
 };
-
-struct in6_addr address_from_v4(struct in_addr address)
-{
-	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), address.s_addr } };
-}
 
 bool address_is_loopback(const struct in6_addr *address)
 {
@@ -39,7 +33,7 @@ struct endpoint endpoint_from(const struct sockaddr *address)
 	const struct sockaddr_in6 *v6 = (const void *)address;
 
 	if (address->sa_family == AF_INET)
-		return (struct endpoint){ address_from_v4(v4->sin_addr), ntohs(v4->sin_port) };
+		return (struct endpoint){ address_from_v4(&v4->sin_addr), ntohs(v4->sin_port) };
 	return (struct endpoint){ v6->sin6_addr, ntohs(v6->sin6_port) };
 }
 

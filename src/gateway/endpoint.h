@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 #include <stdbool.h>
 
-#include "base/memory.h"
+#include "policy/address.h"
 
 struct endpoint {
 	struct in6_addr address;
@@ -17,7 +17,6 @@ union socket_address {
 	struct sockaddr_in6 v6;
 };
 
-struct in6_addr address_from_v4(struct in_addr address);
 bool address_is_loopback(const struct in6_addr *address);
 
 /* IPv4 is written as IPv4. */

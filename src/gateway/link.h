@@ -39,8 +39,7 @@ struct link_request {
 		LINK_FAILED,      /* for the reason in `error`. No reply */
 		LINK_SECRET,      /* the value of the policy's secret number `index` */
 		LINK_PROXY_LOGIN, /* USER:PASSWORD for the upstream proxy */
-		LINK_DIAL_INWARD, /* a socket that is connecting to the sandbox's twin of `endpoint`
-		                   */
+		LINK_DIAL_INWARD, /* a socket on its way to the sandbox's twin of `endpoint` */
 	} kind;
 	uint32_t index;
 	struct endpoint endpoint;

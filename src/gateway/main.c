@@ -11,6 +11,7 @@
 #include "gateway/names.h"
 #include "gateway/outbound.h"
 #include "gateway/resolver.h"
+#include "gateway/slots.h"
 #include "gateway/tls.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -23,28 +24,38 @@ const char *__asan_default_options(void)
 }
 #endif
 
-/* Noted before anything else is opened in an absent one's place. */
-static bool given[GATEWAY_FD_FORWARDS];
+static struct slots slots = { .count = GATEWAY_FD_FORWARDS };
+
+static bool is_given(enum gateway_fd slot)
+{
+	return slots.fds[slot] >= 0;
+}
+
+/* For this it is started early, before the monitor has the other descriptors. */
+static int prepare_tls(void)
+{
+	const struct link_request ready = { LINK_READY };
+
+	TRY(tls_init(fd_take(&slots.fds[GATEWAY_FD_TRUST])));
+	TRY(socket_send(GATEWAY_FD_LINK, &ready, sizeof(ready), -1));
+	slots_await_work(&slots);
+	return slots_arrange(&slots);
+}
 
 static int load_settings(void)
 {
-	struct buffer text;
-
-	lseek(GATEWAY_FD_POLICY, 0, SEEK_SET);
-	TRY(fd_read_all(&gateway.arena, GATEWAY_FD_POLICY, JSON_MAX_SIZE, &text));
-	TRY(policy_decode(&gateway.arena, text, &gateway.policy));
 	TRY(names_load_hosts(GATEWAY_FD_HOSTS));
 	TRY(resolver_open(GATEWAY_FD_RESOLV_CONF));
 	close(GATEWAY_FD_POLICY);
 	close(GATEWAY_FD_HOSTS);
 	close(GATEWAY_FD_RESOLV_CONF);
-	return given[GATEWAY_FD_TRUST] ? tls_init(GATEWAY_FD_TRUST) : 0;
+	return 0;
 }
 
 static int enter_outer_network(void)
 {
 	TRY(addresses_collect(&gateway.arena, &gateway.own_addresses));
-	if (!given[GATEWAY_FD_OUTER])
+	if (!is_given(GATEWAY_FD_OUTER))
 		return 0;
 	if (setns(GATEWAY_FD_OUTER, CLONE_NEWNET) < 0)
 		return fail_errno("enter the engine's network namespace");
@@ -61,13 +72,13 @@ static void on_link_end(UNUSED int fd, UNUSED short events, UNUSED void *context
 
 static void listen_to_all(void)
 {
-	journal_open(given[GATEWAY_FD_AUDIT] ? GATEWAY_FD_AUDIT : -1);
+	journal_open(is_given(GATEWAY_FD_AUDIT) ? GATEWAY_FD_AUDIT : -1);
 	name_server_listen(GATEWAY_FD_DNS_DATAGRAMS);
 	connections_listen(GATEWAY_FD_DNS_STREAMS, name_server_serve, NULL);
 	/* The way to the sandbox loses nothing, so pacing it, as BBR would, only costs time. */
 	setsockopt(GATEWAY_FD_OUTBOUND, SOL_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 	connections_listen(GATEWAY_FD_OUTBOUND, outbound_start, NULL);
-	if (given[GATEWAY_FD_INBOUND])
+	if (is_given(GATEWAY_FD_INBOUND))
 		connections_listen(GATEWAY_FD_INBOUND, inbound_start, NULL);
 	FOREACH (forward, gateway.policy.forwards)
 		connections_listen(GATEWAY_FD_FORWARDS +
@@ -78,8 +89,9 @@ static void listen_to_all(void)
 
 static int run(void)
 {
-	const struct link_request ready = { LINK_READY };
-
+	TRY(policy_receive(&gateway.arena, GATEWAY_FD_POLICY, &gateway.policy));
+	if (is_given(GATEWAY_FD_TRUST))
+		TRY(prepare_tls());
 	gateway.loop = event_base_new();
 	if (!gateway.loop)
 		return fail_errno("make an event loop");
@@ -88,8 +100,6 @@ static int run(void)
 	TRY(enter_outer_network());
 	TRY(jail_enter());
 	listen_to_all();
-	if (given[GATEWAY_FD_TRUST])
-		TRY(socket_send(GATEWAY_FD_LINK, &ready, sizeof(ready), -1));
 	if (event_base_dispatch(gateway.loop) < 0)
 		return fail_errno("wait for events");
 	connections_close_all();
@@ -99,9 +109,10 @@ static int run(void)
 
 int main(int argc, char **argv)
 {
-	for (int fd = 0; fd < GATEWAY_FD_FORWARDS; fd++)
-		given[fd] = fcntl(fd, F_GETFD) >= 0;
-	if (argc != 2 || !given[GATEWAY_FD_OUTBOUND]) {
+	/* Before anything is opened in an absent one's place. */
+	for (int fd = 0; fd < SLOT_COUNT; fd++)
+		slots.fds[fd] = fd < GATEWAY_FD_FORWARDS && fcntl(fd, F_GETFD) >= 0 ? fd : -1;
+	if (argc != 2 || !is_given(GATEWAY_FD_POLICY)) {
 		(void)fputs("agentbox-gateway is started by agentbox\n", stderr);
 		return EXIT_FAILURE;
 	}

@@ -15,11 +15,6 @@
 #include "gateway/session.h"
 #include "gateway/wire/greeting.h"
 
-enum {
-	HTTP_PORT = 80,
-	HTTPS_PORT = 443,
-};
-
 bool outbound_is_inspected(const struct target *target)
 {
 	return policy_judge_connection(&gateway.policy, target).by_request ||

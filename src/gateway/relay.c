@@ -10,7 +10,6 @@ enum {
 	PIPE_SIZE = 1 << 20,
 	COPY_SIZE = 64 << 10,
 	TURNS = 16,
-	CONNECT_TIMEOUT_MS = 10 * 1000,
 };
 
 struct pipe {

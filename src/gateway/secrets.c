@@ -125,8 +125,7 @@ static int fetch(const struct policy_secret *secret, const char **out)
 		histories = arena_alloc(&gateway.arena, gateway.policy.secrets.count,
 		                        sizeof(*histories));
 	values = histories[index].values;
-	/* The monitor's reason names a file of the host's, which is not for the sandbox to hear of.
-	 */
+	/* The monitor's reason names a file of the host's, which the sandbox must not hear of. */
 	if (gateway_ask((struct link_request){ LINK_SECRET, (uint32_t)index }, &reply) < 0)
 		return fail(EIO, "the file of the secret %s is missing, empty or malformed",
 		            secret->env);

@@ -1,5 +1,4 @@
-/* The two TLS sessions of a connection that is inspected. The caller frees `*out`, even on failure.
- */
+/* The two TLS sessions of an inspected connection. The caller frees `*out`, even on failure. */
 #pragma once
 
 #include <openssl/ssl.h>
@@ -11,8 +10,7 @@ MUST_USE int tls_init(int bundle);
 
 MUST_USE int tls_as_server(const struct connection *connection, SSL **out);
 
-/* Its handshake succeeds only if the host's roots or the policy's extra CAs vouch for the target.
- */
+/* Its handshake succeeds only if the host's roots or an extra CA vouch for the target. */
 MUST_USE int tls_as_client(const struct connection *connection, SSL **out);
 
 /* Fails with OpenSSL's reason. */

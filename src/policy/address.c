@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include "base/error.h"
-#include "policy/match.h"
 
 enum {
 	ALL_BITS = 128,
@@ -43,7 +42,7 @@ static const struct address_class {
 	{ V6(3, 0x20), NULL },
 };
 
-static struct in6_addr mapped(const void *ipv4)
+struct in6_addr address_from_v4(const void *ipv4)
 {
 	struct in6_addr address = { .s6_addr = { [10] = 0xff, 0xff } };
 
@@ -79,8 +78,9 @@ struct in6_addr address_unwrap(const struct in6_addr *address)
 
 	FOREACH_IN_TABLE (wrapping, wrappings)
 		if (range_contains(&wrapping->range, address))
-			return mapped(address->s6_addr + wrapping->offset);
-	return IN6_IS_ADDR_V4COMPAT(address) ? mapped(address->s6_addr + MAPPED_BYTES) : *address;
+			return address_from_v4(address->s6_addr + wrapping->offset);
+	return IN6_IS_ADDR_V4COMPAT(address) ? address_from_v4(address->s6_addr + MAPPED_BYTES)
+	                                     : *address;
 }
 
 const char *address_class(const struct in6_addr *address)
@@ -99,7 +99,7 @@ bool host_address_parse(const char *text, struct in6_addr *out)
 
 	if (inet_pton(AF_INET, text, &ipv4) != 1)
 		return inet_pton(AF_INET6, text, out) == 1;
-	*out = mapped(&ipv4);
+	*out = address_from_v4(&ipv4);
 	return true;
 }
 

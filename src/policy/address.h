@@ -1,7 +1,16 @@
-/* Ranges of addresses, for rules. match.h has the classes. */
+/* Addresses, their classes and their ranges. IPv4 is always held as ::ffff:a.b.c.d. */
 #pragma once
 
 #include "policy/policy.h"
+
+/* `ipv4` is four bytes in the network's order. */
+struct in6_addr address_from_v4(const void *ipv4);
+
+/* Reads an IPv4 or IPv6 address, without brackets. */
+bool host_address_parse(const char *text, struct in6_addr *out);
+
+/* NULL for a public address; else "loopback", "private" and so on. IPv4 in IPv6 is unwrapped. */
+const char *address_class(const struct in6_addr *address);
 
 /* ADDRESS or ADDRESS/BITS, without brackets. `out->text` is `text`. */
 MUST_USE int range_parse(const char *text, struct address_range *out);

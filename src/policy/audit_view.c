@@ -33,6 +33,7 @@ static const struct detail {
 	{ "signal", " ", "" },
 	{ "after_ms", " after ", " ms" },
 	{ "status", " status ", "" },
+	{ "ooms", ", ", " OOM kills" },
 	{ "count", ", ", " times" },
 	{ "sent", ", sent ", "" },
 	{ "received", ", received ", "" },

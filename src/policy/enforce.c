@@ -1,5 +1,4 @@
-/* A policy changes the plan before anything is made, and then takes part in create as its warden.
- */
+/* A policy changes the plan before anything is made, and then is the warden of create. */
 #include "policy/enforce.h"
 
 #include <sched.h>

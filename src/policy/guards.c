@@ -76,7 +76,6 @@ static void put_refusal(struct json_writer *out, const struct refusal *refusal)
 static int add(struct arena *arena, const struct refusal *refusals, oci_seccomp_list *profiles)
 {
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
-	char *text;
 
 	json_put_string(out, "defaultAction", "SCMP_ACT_ALLOW");
 	put_names(out, "architectures", architectures);
@@ -86,9 +85,8 @@ static int add(struct arena *arena, const struct refusal *refusals, oci_seccomp_
 	for (; refusals->call; refusals++)
 		put_refusal(out, refusals);
 	json_close(out);
-	text = arena_printf(arena, "%s", json_writer_finish(out));
 	return schema_parse(arena, &oci_seccomp_schema, "the policy's own seccomp profile",
-	                    (struct buffer){ text, strlen(text) }, LIST_APPEND(arena, *profiles));
+	                    json_writer_copy(arena, out), LIST_APPEND(arena, *profiles));
 }
 
 int guards_add(struct arena *arena, const struct policy *policy, oci_seccomp_list *profiles)

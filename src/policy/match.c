@@ -4,14 +4,8 @@
  */
 #include "policy/match.h"
 
-#include "policy/address.h"
 #include "policy/path.h"
 #include "policy/rule.h"
-
-enum {
-	HTTP_PORT = 80,
-	HTTPS_PORT = 443,
-};
 
 /* What a rule without a port means in its list, or how the ports are to be ignored. */
 enum ports {

@@ -4,7 +4,12 @@
  */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/address.h"
+
+enum {
+	HTTP_PORT = 80,
+	HTTPS_PORT = 443,
+};
 
 /* What the sandbox asked for: a name that has passed host_name_clean(), or else an address. */
 struct target {
@@ -49,9 +54,3 @@ bool secret_is_for(const struct policy_secret *secret, const struct target *targ
 
 /* False if there is no upstream proxy, or the target is one of its exceptions. */
 bool policy_uses_proxy(const struct policy *policy, const struct target *target);
-
-/* NULL for a public address; else "loopback", "private" and so on. IPv4 in IPv6 is unwrapped. */
-const char *address_class(const struct in6_addr *address);
-
-/* Reads an IPv4 or IPv6 address, without brackets. */
-bool host_address_parse(const char *text, struct in6_addr *out);

@@ -273,3 +273,12 @@ int policy_decode(struct arena *arena, struct buffer text, struct policy *out)
 {
 	return schema_parse(arena, &whole_schema, "the recorded policy", text, out);
 }
+
+int policy_receive(struct arena *arena, int fd, struct policy *out)
+{
+	struct buffer text;
+
+	lseek(fd, 0, SEEK_SET);
+	TRY(fd_read_all(arena, fd, JSON_MAX_SIZE, &text));
+	return policy_decode(arena, text, out);
+}

@@ -110,6 +110,8 @@ MUST_USE int policy_narrow(struct arena *arena, struct policy *policy, pair_list
 /* The whole structure as JSON and back, for the container's state and the gateway. */
 struct buffer policy_encode(struct arena *arena, const struct policy *policy);
 MUST_USE int policy_decode(struct arena *arena, struct buffer text, struct policy *out);
+/* The same from the start of a file, whose offset another process may have moved. */
+MUST_USE int policy_receive(struct arena *arena, int fd, struct policy *out);
 
 /* For a policy that is built in memory. Each checks its text as the file's parser does. */
 MUST_USE int rule_parse(struct arena *arena, const char *text, struct rule *out);

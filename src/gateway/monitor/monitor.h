@@ -31,6 +31,3 @@ MUST_USE int monitor_arm(struct monitor *monitor);
 
 /* Returns once the container has ended. A failure has ended it. */
 MUST_USE int monitor_watch(struct monitor *monitor);
-
-/* Deals with one message from the gateway. */
-MUST_USE int monitor_serve_gateway(struct monitor *monitor);

@@ -25,7 +25,7 @@ enum {
 /* For text that is known to be an IPv4 address. */
 static struct in6_addr constant(const char *text)
 {
-	return address_from_v4((struct in_addr){ inet_addr(text) });
+	return address_from_v4(&(in_addr_t){ inet_addr(text) });
 }
 
 static struct ip ip_of(struct in6_addr address)

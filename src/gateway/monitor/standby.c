@@ -1,48 +1,11 @@
 #include "gateway/monitor/standby.h"
 
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/capability.h>
-#include <sys/pidfd.h>
 
 #include "base/fd.h"
 #include "base/socket.h"
-
-/* A message is the number of a slot, with its descriptor, or one of these. */
-enum {
-	SLOTS = GATEWAY_FD_FORWARDS + MAX_FORWARDS,
-	RUN_NOW,
-	RUN_ON_DEMAND,
-};
-
-struct slots {
-	int fds[SLOTS];
-	size_t count;
-};
-
-/* Returns whether there is work for a gateway. If not, the monitor has gone. */
-static bool await_work(struct slots *slots)
-{
-	struct pollfd watched[SLOTS] = { { slots->fds[GATEWAY_FD_LINK], POLLIN } };
-	unsigned message = 0;
-	nfds_t count = 1;
-	int fd;
-
-	while (message < SLOTS) {
-		if (socket_receive(watched[0].fd, &message, sizeof(message), &fd) <= 0)
-			return false;
-		if (message < SLOTS) {
-			slots->fds[message] = fd;
-			slots->count = message < slots->count ? slots->count : message + 1;
-		}
-	}
-	if (message == RUN_NOW)
-		return true;
-	for (size_t slot = GATEWAY_FD_DNS_DATAGRAMS; slot < slots->count; slot++)
-		watched[count++] = (struct pollfd){ slots->fds[slot], POLLIN };
-	return TEMP_FAILURE_RETRY(poll(watched, count, -1)) > (watched[0].revents ? 1 : 0);
-}
+#include "gateway/slots.h"
 
 /* It needs them to jail itself, and in a user namespace it may not be root. */
 static int keep_capabilities(void)
@@ -60,17 +23,9 @@ static int keep_capabilities(void)
 
 static int become_gateway(struct slots *slots, const char *id)
 {
-	bool absent[SLOTS] = { false };
-
+	slots_await_work(slots);
 	TRY(keep_capabilities());
-	for (size_t slot = 0; slot < slots->count; slot++)
-		if ((absent[slot] = slots->fds[slot] < 0))
-			slots->fds[slot] = STDIN_FILENO;
-	TRY(fd_arrange(slots->fds, slots->count));
-	slots->fds[GATEWAY_FD_LINK] = GATEWAY_FD_LINK;
-	for (size_t slot = GATEWAY_FD_LINK; slot < slots->count; slot++)
-		if (absent[slot])
-			close((int)slot);
+	TRY(slots_arrange(slots));
 	execve(GATEWAY_PROGRAM, (char *const[]){ (char *)GATEWAY_PROGRAM, (char *)id, NULL },
 	       (char *const[]){ NULL });
 	return fail_errno("execute " GATEWAY_PROGRAM);
@@ -84,13 +39,10 @@ static _Noreturn void stand_by(int link, const char *id)
 	FOREACH_IN_TABLE (fd, slots.fds)
 		*fd = -1;
 	slots.fds[GATEWAY_FD_LINK] = link;
-	if (fd_close_others(STDERR_FILENO + 1, &link, 1) < 0 ||
-	    (await_work(&slots) && become_gateway(&slots, id) < 0)) {
-		(void)snprintf(failure.error, sizeof(failure.error), "%s", error_text());
-		_exit(socket_send(slots.fds[GATEWAY_FD_LINK], &failure, sizeof(failure), -1) < 0);
-	}
-	pidfd_send_signal(slots.fds[GATEWAY_FD_INIT], SIGKILL, NULL, 0);
-	_exit(EXIT_SUCCESS);
+	if (fd_close_others(STDERR_FILENO + 1, &link, 1) == 0)
+		become_gateway(&slots, id);
+	(void)snprintf(failure.error, sizeof(failure.error), "%s", error_text());
+	_exit(socket_send(slots.fds[GATEWAY_FD_LINK], &failure, sizeof(failure), -1) < 0);
 }
 
 int standby_start(struct standby *standby, const char *id)
@@ -107,14 +59,40 @@ int standby_start(struct standby *standby, const char *id)
 	return standby->pid < 0 ? fail_errno("fork") : 0;
 }
 
-int standby_give(const struct standby *standby, unsigned slot, int fd)
+int standby_hear(const struct standby *standby, struct link_request *out)
 {
-	return fd < 0 ? 0 : socket_send(standby->link, &slot, sizeof(slot), fd);
+	ssize_t size = read(standby->link, out, sizeof(*out));
+
+	if (size < 0 && errno == ECONNRESET) /* it left messages unread; its own are still there */
+		size = read(standby->link, out, sizeof(*out));
+	if (size != sizeof(*out))
+		return fail(EPIPE, "the gateway has ended");
+	if (out->kind == LINK_FAILED)
+		return fail(EIO, "the gateway: %.*s", (int)sizeof(out->error), out->error);
+	return 0;
 }
 
-int standby_release(const struct standby *standby, bool now)
+static int tell(const struct standby *standby, unsigned message, int fd)
 {
-	const unsigned message = now ? RUN_NOW : RUN_ON_DEMAND;
+	const int result = socket_send(standby->link, &message, sizeof(message), fd);
+	struct link_request last;
 
-	return socket_send(standby->link, &message, sizeof(message), -1);
+	if (result == -EPIPE || result == -ECONNRESET) /* it may have said why it ended */
+		TRY(standby_hear(standby, &last));
+	return result;
+}
+
+int standby_give(const struct standby *standby, unsigned slot, int fd)
+{
+	return fd < 0 ? 0 : tell(standby, slot, fd);
+}
+
+int standby_run_now(const struct standby *standby)
+{
+	return tell(standby, SLOTS_RUN_NOW, -1);
+}
+
+int standby_release(const struct standby *standby)
+{
+	return tell(standby, SLOTS_COMPLETE, -1);
 }

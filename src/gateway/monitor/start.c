@@ -19,11 +19,7 @@ enum {
 
 static int load_policy(struct monitor *monitor)
 {
-	struct buffer text;
-
-	lseek(MONITOR_FD_POLICY, 0, SEEK_SET);
-	TRY(fd_read_all(&monitor->arena, MONITOR_FD_POLICY, JSON_MAX_SIZE, &text));
-	TRY(policy_decode(&monitor->arena, text, &monitor->policy));
+	TRY(policy_receive(&monitor->arena, MONITOR_FD_POLICY, &monitor->policy));
 	if (monitor->policy.audit)
 		TRY(monitor->audit = audit_open(monitor->policy.audit));
 	return 0;
@@ -40,8 +36,11 @@ static int prepare_gateway(struct monitor *monitor)
 	TRY(standby_start(&monitor->standby, monitor->id));
 	TRY(standby_give(standby, GATEWAY_FD_POLICY, MONITOR_FD_POLICY));
 	TRY(standby_give(standby, GATEWAY_FD_AUDIT, monitor->audit));
-	if (policy_ends_tls(&monitor->policy))
+	/* The CA takes milliseconds, so it is made while the container is being set up. */
+	if (policy_ends_tls(&monitor->policy)) {
 		TRY(standby_give(standby, GATEWAY_FD_TRUST, MONITOR_FD_TRUST));
+		TRY(standby_run_now(standby));
+	}
 	return network_prepare(&monitor->network, &monitor->policy, standby);
 }
 
@@ -114,14 +113,14 @@ static int give_copy(const struct monitor *monitor, unsigned slot, int file)
 static int open_gateway(struct monitor *monitor)
 {
 	const struct policy *policy = &monitor->policy;
-	const bool needs_ca = policy_ends_tls(policy);
+	struct link_request ready;
 
 	TRY(secret_files_check(policy));
 	TRY(give_copy(monitor, GATEWAY_FD_RESOLV_CONF, MONITOR_FD_RESOLV_CONF));
 	TRY(give_copy(monitor, GATEWAY_FD_HOSTS, MONITOR_FD_HOSTS));
-	TRY(standby_release(&monitor->standby, needs_ca));
+	TRY(standby_release(&monitor->standby));
 	TRY(network_open(&monitor->network, &monitor->arena));
-	return needs_ca ? monitor_serve_gateway(monitor) : 0;
+	return policy_ends_tls(policy) ? standby_hear(&monitor->standby, &ready) : 0;
 }
 
 static int begin(struct monitor *monitor)

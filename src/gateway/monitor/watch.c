@@ -36,7 +36,7 @@ static int answer(const struct monitor *monitor, const struct link_request *requ
 	return fail(EPROTO, "no such request");
 }
 
-int monitor_serve_gateway(struct monitor *monitor)
+static int serve_gateway(const struct monitor *monitor)
 {
 	const int link = monitor->standby.link;
 	struct link_request request;
@@ -44,12 +44,7 @@ int monitor_serve_gateway(struct monitor *monitor)
 	autoclose int fd = -1;
 	int result;
 
-	if (read(link, &request, sizeof(request)) != sizeof(request))
-		return fail(EPIPE, "the gateway has ended");
-	if (request.kind == LINK_FAILED)
-		return fail(EIO, "the gateway: %.*s", (int)sizeof(request.error), request.error);
-	if (request.kind == LINK_READY)
-		return 0;
+	TRY(standby_hear(&monitor->standby, &request));
 	reply.text[0] = '\0';
 	result = answer(monitor, &request, reply.text);
 	if (result < 0)
@@ -144,7 +139,7 @@ static int serve_until_exit(struct monitor *monitor)
 		if (watched[2].revents)
 			TRY(meet_deadline(monitor));
 		if (watched[3].revents)
-			TRY(monitor_serve_gateway(monitor));
+			TRY(serve_gateway(monitor));
 	}
 }
 
@@ -163,8 +158,7 @@ int monitor_watch(struct monitor *monitor)
 	autojson struct json_writer *line = NULL;
 	int status = -1;
 
-	/* Without a PID namespace, other processes outlive init, and must not outlive the deadline.
-	 */
+	/* In a shared PID namespace, others outlive init, and must not outlive the deadline. */
 	if ((result < 0 ||
 	     (monitor->policy.timeout_ms && !monitor->container.record.own_pid_namespace)) &&
 	    signal_all(monitor, SIGKILL) < 0)

@@ -18,6 +18,5 @@ struct mask {
 void mask_init(struct mask *mask, const string_list *patterns);
 void mask_free(struct mask *mask);
 
-/* Moves all of `in` towards `out`, which may be the same. After the `last` piece nothing is held.
- */
+/* Moves all of `in` towards `out`, which may be the same. After the `last`, nothing is held. */
 void mask_pass(struct mask *mask, struct evbuffer *in, struct evbuffer *out, bool last);

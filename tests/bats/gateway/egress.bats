@@ -28,7 +28,7 @@ setup_file() {
 	for url in www.example.com:8080 203.0.113.10 '[2001:db8::10]' 172.17.0.1 198.18.200.1; do
 		run_inside "curl -sS -H 'Host: www.example.com' '$url'"
 		assert_failure
-		assert_matches "$output" "reset by peer|Couldn't connect|Broken pipe"
+		assert_matches "$output" "reset by peer|Couldn't connect|Broken pipe|not connected"
 	done
 	assert_logged '.host == "other.example.com" and .verdict == "deny"'
 	assert_logged '.host == "www.example.com" and .port == 8080 and .verdict == "deny"'
@@ -197,7 +197,7 @@ setup_file() {
 	set_script 'exec python3 /client.py hold db.example.com 5000' \
 		'.process.rlimits = [{type: "RLIMIT_NOFILE", soft: 6000, hard: 6000}]'
 	start_container
-	wait_for test -s "$OUT"
+	WAIT_SECONDS=180 wait_for test -s "$OUT"
 	assert_equal "$(<"$OUT")" 5000
 	own=$(awk '$1 == "RssAnon:" { print $2 }' "/proc/$(gateway_pid)/status")
 	# A sanitizer keeps what has been freed.

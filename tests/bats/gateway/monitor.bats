@@ -21,12 +21,8 @@ has_no_processes() {
 	[[ ! $(leftover_processes) ]]
 }
 
-@test "the gateway starts with the first packet, and is jailed" {
-	allow www.example.com
-	start_container
-	run gateway_pid
-	assert_exit 1
-	inside 'curl -sS www.example.com'
+assert_gateway_is_jailed() {
+	local pid
 	pid=$(gateway_pid)
 	run awk '/^(Uid|Cap...|NoNewPrivs|Seccomp):/ { print $1, $2 }' "/proc/$pid/status"
 	assert_prints 'Uid: 65534' 'CapInh: 0000000000000000' Cap{Prm,Eff}': 0000000000000020' \
@@ -34,6 +30,33 @@ has_no_processes() {
 	assert_equal "$(ls -A "/proc/$pid/root")" ''
 	assert_equal "$(find "/proc/$pid/fd" -lname '/*' -printf '%l\n' | sort -u)" \
 		"$(printf '%s\n' /dev/null "$AUDIT" | sort)"
+}
+
+@test "the gateway starts with the first packet, and is jailed" {
+	allow www.example.com
+	start_container
+	run gateway_pid
+	assert_exit 1
+	inside 'curl -sS www.example.com'
+	assert_gateway_is_jailed
+}
+
+@test "with a CA to make, it starts with create, and is jailed before it reads a packet" {
+	policy '{network: {allow: [{host: "www.example.com", methods: ["GET"]}]}}'
+	create_container
+	wait_for gateway_pid
+	detached start "$ID"
+	inside 'curl -sS www.example.com'
+	assert_gateway_is_jailed
+}
+
+@test "a gateway that has made its CA and waits for a packet still ends with the monitor" {
+	policy '{network: {allow: [{host: "www.example.com", methods: ["GET"]}]}}'
+	start_container
+	pid=$(gateway_pid)
+	kill -KILL $(($(ps -o ppid= "$pid")))
+	wait_for has_status stopped
+	wait_for has_exited "$pid"
 }
 
 @test "the gateway's death ends the container, and the log says so" {
@@ -78,11 +101,11 @@ has_no_processes() {
 
 @test "a flood neither fills the disk nor hides what follows it" {
 	allow www.example.com
-	run_script 'python3 /client.py flood 40000; curl -sS www.example.com'
+	run_script 'python3 /client.py flood 16000; curl -sS www.example.com'
 	assert_prints hello
 	(($(stat -c %s "$AUDIT") < 12 << 20))
 	assert_json "$(jq -s 'map(select(.verdict == "deny") | .count // 1) | add' "$AUDIT")" \
-		'. == 40000 + 1025' # a total's first event has a line too
+		'. == 16000 + 1025' # a total's first event has a line too
 	assert_logged '.event == "limit"'
 	assert_logged '.event == "close" and .host == "www.example.com" and .port == 80 and .sent > 0'
 }

@@ -179,7 +179,7 @@ has_line() {
 
 # assert_logged CONDITION: a connection's last line may follow its client's exit.
 assert_logged() {
-	WAIT_SECONDS=${WAIT_SECONDS:-10} wait_for has_line "$1" || fail "$(<"$AUDIT")"
+	wait_for has_line "$1" || fail "$(<"$AUDIT")"
 }
 
 # The requests that nginx has had in this test, a line each.
@@ -189,7 +189,7 @@ served() {
 
 # was_served TEXT: nginx logs a request after it has answered.
 was_served() {
-	WAIT_SECONDS=${WAIT_SECONDS:-10} wait_for file_has "$WORLD/nginx.log" "$1" || fail "$(served)"
+	wait_for file_has "$WORLD/nginx.log" "$1" || fail "$(served)"
 }
 
 gateway_pid() {
