@@ -85,6 +85,11 @@ int admit_process(struct container *container, const struct policy *policy, bool
 	if (!is_vm && !is_rootless() &&
 	    !leaves_runtime_namespace(&container->config->os, CLONE_NEWUSER, "/proc/self/ns/user"))
 		TRY(check_capabilities(&exposure, policy, process));
+	/* An ordinary user's gateway is in the container's user namespace, so it could be traced.
+	 */
+	if (!is_vm && is_rootless() && holds(process, CAP_SYS_PTRACE))
+		TRY(exposure_check(&exposure, "the host's processes", "/proc/1/mem",
+		                   EXPOSED_TO_READ));
 	return check_files(&exposure, policy);
 }
 

@@ -9,6 +9,7 @@
 
 #define BUNDLE "/ca.pem"
 #define APT_SETTINGS "/apt.conf" /* apt reads no variable that names CAs */
+#define BEGIN_LINE "-----BEGIN CERTIFICATE-----"
 
 enum {
 	MAX_BUNDLE_SIZE = 4 << 20,
@@ -26,16 +27,20 @@ bool trust_is_needed(const struct policy *policy)
 	return policy->network && (policy_ends_tls(policy) || policy->network->extra_cas.count > 0);
 }
 
-/* Returns whether there are certificates at `path`. An image may have anything there. */
+/*
+ * Returns whether there are certificates at `path`. An image may have anything there, and just to
+ * open a device or a FIFO has effects on the host.
+ */
 static bool add_bundle(struct arena *arena, int root, const char *path, string_list *out)
 {
-	autoclose int fd = beneath_open(root, path, O_RDONLY | O_NOCTTY | O_NONBLOCK, 0);
+	autoclose int fd = beneath_open(root, path, O_PATH, 0);
 	struct buffer text;
 	struct stat info;
 
 	if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size == 0 ||
-	    fd_read_all(arena, fd, MAX_BUNDLE_SIZE, &text) < 0 ||
-	    !strstr(text.data, "-----BEGIN CERTIFICATE-----"))
+	    file_read(arena, AT_FDCWD, arena_printf(arena, "/proc/self/fd/%d", fd), MAX_BUNDLE_SIZE,
+	              &text) < 0 ||
+	    !strstr(text.data, BEGIN_LINE))
 		return false;
 	FOREACH (earlier, *out)
 		if (streq(*earlier, text.data))
@@ -68,7 +73,7 @@ int trust_read_extra(struct arena *arena, const char *path, const char **out)
 		return fail(EPERM,
 		            "network.extraCAs: %s holds a private key, which the sandbox would see",
 		            path);
-	*out = strstr(text.data, "-----BEGIN CERTIFICATE-----");
+	*out = strstr(text.data, BEGIN_LINE);
 	return *out ? 0 : fail(EINVAL, "network.extraCAs: %s holds no PEM certificate", path);
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# How a container comes to be behind the gateway, and stays there. gateway*.bats have the traffic.
+# How a container comes to be behind the gateway, and stays there. gateway/ has the traffic.
 # shellcheck disable=SC2016 # scripts in single quotes are for the container or for jq
 # shellcheck disable=SC2030,SC2031 # each test has its own variables
 # shellcheck disable=SC2034 # the helpers read the variables
@@ -212,6 +212,8 @@ make_ca() {
 	run inside "echo \$KEY; $TRY_HOSTS"
 	assert_prints agentbox-KEY-placeholder hello refused refused
 	delete_with_monitor
+	configure 'grant(["SYS_PTRACE"]) | bind("/proc"; "/host"; ["rbind"])'
+	assert_refused "the host's processes" /host/1/mem
 }
 
 @test "the sandbox cannot change the resolver of its next start" {
@@ -270,4 +272,24 @@ make_ca() {
 	assert_matches "$output" 'Subject: CN=image.*Subject: CN=own.*Subject: CN=extra.*Total found: 4'
 	cat "$WORK/extra.key" >>"$WORK/extra.pem"
 	assert_refused "private key"
+}
+
+@test "a special file in place of the image's CAs is not opened on the host" {
+	with_secret
+	mkdir -p "$ROOTFS/etc/ssl/certs"
+	mkfifo "$ROOTFS/etc/ssl/certs/ca-certificates.crt"
+	# A writer waits for the first reader, and what it writes is lost if that one has gone.
+	background sh -c 'echo unopened >"$0"' "$ROOTFS/etc/ssl/certs/ca-certificates.crt"
+	run_script 'timeout 30 cat /etc/ssl/certs/ca-certificates.crt; tail -c 4096 $SSL_CERT_FILE | grep -c BEGIN'
+	assert_prints unopened 1
+}
+
+@test "a gateway that cannot make its CA fails the start, with its reason" {
+	make_ca extra
+	policy '{network: {allow: [{host: "a.example", methods: ["GET"]}], extraCAs: ["/proc/self/cwd/extra.pem"]}}'
+	cp "$WORK/extra.pem" . # where the runtime finds it, and the gateway does not
+	run_script 'echo started'
+	assert_failure "the gateway: " extra.pem
+	refute_contains "$output" started
+	assert_nothing_left
 }
