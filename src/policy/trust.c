@@ -10,6 +10,7 @@
 #define BUNDLE "/ca.pem"
 #define APT_SETTINGS "/apt.conf" /* apt reads no variable that names CAs */
 #define BEGIN_LINE "-----BEGIN CERTIFICATE-----"
+#define END_LINE "-----END CERTIFICATE-----"
 
 enum {
 	MAX_BUNDLE_SIZE = 4 << 20,
@@ -63,6 +64,19 @@ static bool add_system_bundle(struct arena *arena, int root, string_list *out)
 	return false;
 }
 
+/* For one that is cut short, or whose lines have run together, clients refuse the whole bundle. */
+static bool are_whole(const char *certificates)
+{
+	for (const char *at = certificates; (at = strstr(at, BEGIN_LINE));) {
+		const char *body = at + strlen(BEGIN_LINE);
+
+		at = text_after(strchrnul(body, '-'), END_LINE);
+		if (!at || body[strspn(body, " \t\r")] != '\n' || *at == '-')
+			return false;
+	}
+	return true;
+}
+
 int trust_read_extra(struct arena *arena, const char *path, const char **out)
 {
 	struct buffer text;
@@ -72,6 +86,11 @@ int trust_read_extra(struct arena *arena, const char *path, const char **out)
 	if (strstr(text.data, "PRIVATE KEY-----"))
 		return fail(EPERM,
 		            "network.extraCAs: %s holds a private key, which the sandbox would see",
+		            path);
+	if (!are_whole(text.data))
+		return fail(EINVAL,
+		            "network.extraCAs: %s has a certificate that is cut short, or lacks "
+		            "line feeds",
 		            path);
 	*out = strstr(text.data, BEGIN_LINE);
 	return *out ? 0 : fail(EINVAL, "network.extraCAs: %s holds no PEM certificate", path);

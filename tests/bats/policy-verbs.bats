@@ -64,6 +64,20 @@ DENIAL='"event":"connect","host":"b.example","port":443,"verdict":"deny","reason
 	assert_exit 2
 }
 
+@test "policy check refuses a damaged CA, which would spoil the container's whole bundle" {
+	openssl req -x509 -newkey ed25519 -nodes -subj /CN=ca -keyout ca.key -out whole.pem 2>/dev/null
+	echo "{\"network\": {\"extraCAs\": [\"$PWD/ca.pem\"]}}" >policy.json
+	cat whole.pem whole.pem >ca.pem
+	check policy.json
+	assert_success
+	for damage in 'head -n 3' 'head -c -1' 'tr \n \r'; do
+		$damage <whole.pem >ca.pem
+		cat whole.pem >>ca.pem
+		check policy.json
+		assert_failure "ca.pem has a certificate that is cut short, or lacks line feeds"
+	done
+}
+
 @test "the example policies allow fetching, and nothing else" {
 	local file host
 	for file in "$EXAMPLES"/{python,node,git}.json; do
