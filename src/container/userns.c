@@ -8,13 +8,15 @@
 #include "base/error.h"
 #include "base/procfs.h"
 #include "base/spawn.h"
+#include "container/scheduling.h"
 
 enum {
-	MAX_RANGES = 340
-}; /* the kernel's */
+	MAX_RANGES = 340 /* the kernel's */
+};
 
-/* `kind` is "uid" or "gid". */
-static int write_map(int proc, pid_t pid, const char *kind, oci_id_map map, uint32_t own_id)
+/* `kind` is "uid" or "gid". If the map needs its helper, that is left running as `helper`. */
+static int begin_map(int proc, pid_t pid, const char *kind, oci_id_map map, uint32_t own_id,
+                     struct child *helper)
 {
 	const bool only_own =
 		map.count == 1 && map.items->size == 1 && map.items->host_id == own_id;
@@ -34,26 +36,36 @@ static int write_map(int proc, pid_t pid, const char *kind, oci_id_map map, uint
 		lines = arena_printf(&arena, "%s%u %u %u\n", lines, numbers[0], numbers[1],
 		                     numbers[2]);
 	}
-	if (geteuid() != 0 && !only_own) {
-		if (spawn_and_wait(&(struct command){ .path = argv.items[0], .argv = argv.items }) <
-		    0)
-			return fail_within(-EPERM, "%s", argv.items[0]);
-		return 0;
-	}
+	if (geteuid() != 0 && !only_own)
+		return spawn_start(&(struct command){ argv.items[0], argv.items }, helper);
 	/* The kernel's condition for letting an ordinary user map their own group. */
 	if (geteuid() != 0 && streq(kind, "gid"))
 		TRY(procfs_write(proc, arena_printf(&arena, "%d/setgroups", pid), "deny"));
 	return procfs_write(proc, arena_printf(&arena, "%d/%s_map", pid, kind), lines);
 }
 
+/* `result` is what begin_map() returned. */
+static int finish_map(const char *kind, int result, struct child *helper)
+{
+	if (helper->pid > 0 && spawn_finish(helper) < 0)
+		result = fail_within(-EPERM, "new%smap", kind);
+	return result < 0 ? fail_within(result, "%sMappings", kind) : 0;
+}
+
+/* The two helpers take a millisecond each, and so run side by side. */
 int userns_write_maps(int proc, pid_t pid, const struct oci_id_maps *maps)
 {
-	int result = write_map(proc, pid, "uid", maps->uids, geteuid());
+	struct child newuidmap = { 0 }, newgidmap = { 0 };
+	int uids = begin_map(proc, pid, "uid", maps->uids, geteuid(), &newuidmap), gids = 0;
 
-	if (result < 0)
-		return fail_within(result, "uidMappings");
-	result = write_map(proc, pid, "gid", maps->gids, getegid());
-	return result < 0 ? fail_within(result, "gidMappings") : 0;
+	if (newuidmap.pid > 0)
+		scheduling_send_elsewhere(newuidmap.pid);
+	if (uids == 0)
+		gids = finish_map("gid",
+		                  begin_map(proc, pid, "gid", maps->gids, getegid(), &newgidmap),
+		                  &newgidmap);
+	uids = finish_map("uid", uids, &newuidmap);
+	return uids < 0 ? uids : gids;
 }
 
 int userns_open(int proc, pid_t pid)

@@ -117,6 +117,8 @@ on_terminal() {
 	assert_refused process.user.uid uidMappings
 	configure "$SUBORDINATE_IDS"
 	assert_refused uidMappings newuidmap
+	echo tester:200000:65536 >"$WORK/etc/subuid"
+	assert_refused gidMappings newgidmap
 }
 
 @test "with subordinate ids, init and exec run as other users" {
