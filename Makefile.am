@@ -74,6 +74,7 @@ libcontainer_a_SOURCES = \
 	src/container/plan.c \
 	src/container/rdt.c src/container/rdt.h \
 	src/container/record.c src/container/record.h \
+	src/container/record_networks.c \
 	src/container/relay.c src/container/relay.h \
 	src/container/rootfs.c src/container/rootfs.h \
 	src/container/scheduling.c src/container/scheduling.h \

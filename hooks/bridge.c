@@ -90,8 +90,7 @@ static int configure(struct netlink *container, unsigned index, struct plan *pla
 
 	TRY(link_set_up(container, index));
 	FOREACH (address, plan->addresses) {
-		/* Duplicate detection would withhold an IPv6 address for the first second or two.
-		 */
+		/* Duplicate detection would withhold an IPv6 address for a second or two. */
 		if (ip_family(&address->local) == AF_INET6)
 			address->flags |= IFA_F_NODAD;
 		result = address_add(container, index, address);

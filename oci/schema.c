@@ -142,6 +142,19 @@ int schema_refuse_key(const struct field *fields, const char *key)
 	               : fail(EINVAL, "unknown key \"%.64s\": the keys are %s", key, all);
 }
 
+/* Ends at the table's NULL name if there is none. The first letter rules out nearly all. */
+static const struct field *find_field(const struct field *field, const char *key)
+{
+	enum {
+		CASE_BIT = 'a' ^ 'A'
+	};
+
+	while (field->name &&
+	       ((*field->name ^ *key) & ~CASE_BIT || strcasecmp(field->name, key) != 0))
+		field++;
+	return field;
+}
+
 static int decode_object(struct decoder *decoder, const struct schema *schema,
                          const struct json *source, char *out)
 {
@@ -150,12 +163,10 @@ static int decode_object(struct decoder *decoder, const struct schema *schema,
 
 	TRY(expect(source, JSON_OBJECT));
 	JSON_FOREACH (member, source) {
-		const struct field *field = fields;
+		const struct field *field = find_field(fields, member->key);
 		uint64_t bit;
 		int result;
 
-		while (field->name && strcasecmp(field->name, member->key) != 0)
-			field++;
 		if (schema->strict && !(field->name && streq(field->name, member->key)))
 			return schema_refuse_key(fields, member->key);
 		if (!field->name || (member->type == JSON_NULL && !schema->strict))

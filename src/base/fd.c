@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -59,6 +60,18 @@ int fd_write_all(int fd, const void *data, size_t size)
 			return fail_errno("write");
 	}
 	return 0;
+}
+
+int fd_in_memory(const void *data, size_t size)
+{
+	autoclose int fd = memfd_create("agentbox-data", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno("create a memory file");
+	TRY(fd_write_all(fd, data, size));
+	if (size > 0)
+		lseek(fd, 0, SEEK_SET);
+	return fd_take(&fd);
 }
 
 int fd_wait(int fd, short events, int timeout_ms)
@@ -187,9 +200,14 @@ void dir_close(DIR **stream)
 		closedir(*stream);
 }
 
-bool fd_is_anonymous_pipe(int fd)
+bool fd_is_on(int fd, long magic)
 {
 	struct statfs info;
 
-	return fstatfs(fd, &info) == 0 && info.f_type == PIPEFS_MAGIC;
+	return fstatfs(fd, &info) == 0 && info.f_type == magic;
+}
+
+bool fd_is_anonymous_pipe(int fd)
+{
+	return fd_is_on(fd, PIPEFS_MAGIC);
 }

@@ -29,10 +29,16 @@ MUST_USE int fd_close_others(int first, const int *keep, size_t count);
 /* Makes fds[i] descriptor i, whatever numbers they have now, and closes the rest. */
 MUST_USE int fd_arrange(int *fds, size_t count);
 
+/* Whether it is on the type of file system that has this number in <linux/magic.h>. */
+bool fd_is_on(int fd, long magic);
+
 /* A pipe, and not a FIFO, which is a file. */
 bool fd_is_anonymous_pipe(int fd);
 
 MUST_USE int fd_write_all(int fd, const void *data, size_t size);
+
+/* Returns a file in memory with this content, to be read from its start. */
+MUST_USE int fd_in_memory(const void *data, size_t size);
 
 /* Waits for `events`. Returns 0 on a time-out; a negative `timeout_ms` never times out. */
 MUST_USE int fd_wait(int fd, short events, int timeout_ms);
@@ -51,7 +57,7 @@ MUST_USE int file_read(struct arena *arena, int dir, const char *path, size_t li
 /* Writes to an existing kernel file, in one write. */
 MUST_USE int file_write_setting(int dir, const char *path, const char *value);
 
-/* Makes a file appear whole or not at all. */
+/* Makes a file appear whole or not at all. A kill can leave its draft, PATH.XXXXXX, beside it. */
 MUST_USE int file_publish(int dir, const char *path, mode_t mode, const void *data, size_t size);
 
 /* Makes a directory and its missing parents, for a path on the host. */

@@ -3,7 +3,6 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/vfs.h>
 
 #include "base/beneath.h"
 #include "base/error.h"
@@ -11,11 +10,10 @@
 int procfs_open(void)
 {
 	autoclose int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct statfs info;
 
-	if (proc < 0 || fstatfs(proc, &info) < 0)
+	if (proc < 0)
 		return fail_errno("open /proc");
-	if (info.f_type != PROC_SUPER_MAGIC)
+	if (!fd_is_on(proc, PROC_SUPER_MAGIC))
 		return fail(ENODEV, "/proc is not a proc file system");
 	return fd_take(&proc);
 }

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -68,18 +67,6 @@ static int become(const struct command *command, int input, int output, pid_t pa
 	return fail_errno("execute %s", command->path);
 }
 
-/* A file rather than a pipe, so that neither side can block the other. */
-static int memory_file(const char *content)
-{
-	autoclose int fd = memfd_create("stdio", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return fail_errno("create a memory file");
-	TRY(fd_write_all(fd, content, strlen(content)));
-	lseek(fd, 0, SEEK_SET);
-	return fd_take(&fd);
-}
-
 static int wait_for(pid_t pid, unsigned timeout_s, int *status)
 {
 	int result = 0;
@@ -103,8 +90,10 @@ static int wait_for(pid_t pid, unsigned timeout_s, int *status)
 
 int spawn_start(const struct command *command, struct child *out)
 {
-	autoclose int input = memory_file(command->input ? command->input : "");
-	autoclose int output = memory_file("");
+	/* Files rather than pipes, so that neither side can block the other. */
+	autoclose int input =
+		fd_in_memory(command->input, command->input ? strlen(command->input) : 0);
+	autoclose int output = fd_in_memory(NULL, 0);
 	const pid_t parent = getpid();
 	pid_t pid;
 

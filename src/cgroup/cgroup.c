@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/procfs.h"
 
+#define HYBRID_V2_MOUNT CGROUP_ROOT "/unified"
+
 struct hierarchy *cgroup_v2(const struct cgroup *cgroup)
 {
 	FOREACH (hierarchy, cgroup->hierarchies)
@@ -47,9 +49,7 @@ static const char *find_mount(struct arena *arena, const char *controllers, bool
 	if (unified)
 		return *controllers ? NULL : CGROUP_ROOT;
 	if (!*controllers)
-		return is_mounted(CGROUP_ROOT "/unified", CGROUP2_SUPER_MAGIC) ? CGROUP_ROOT
-		               "/unified"
-		                                                               : NULL;
+		return is_mounted(HYBRID_V2_MOUNT, CGROUP2_SUPER_MAGIC) ? HYBRID_V2_MOUNT : NULL;
 	mount = arena_printf(arena, CGROUP_ROOT "/%s", name ? name : controllers);
 	if (is_mounted(mount, CGROUP_SUPER_MAGIC))
 		return mount;

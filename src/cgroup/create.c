@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/beneath.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "cgroup/members.h"
@@ -53,18 +54,13 @@ static int read_in(struct arena *arena, const char *directory, const char *file,
 	return 0;
 }
 
-static const char *parent_of(struct arena *arena, const char *path)
-{
-	return arena_strndup(arena, path, (size_t)(strrchr(path, '/') - path));
-}
-
 /* A new v1 cpuset has no CPUs and no memory nodes, and takes no process until it has. */
 static int inherit_cpuset(struct arena *arena, const char *directory, const char *file, char **out)
 {
 	TRY(read_in(arena, directory, file, out));
 	if (**out)
 		return 0;
-	TRY(inherit_cpuset(arena, parent_of(arena, directory), file, out));
+	TRY(inherit_cpuset(arena, path_parent(arena, directory), file, out));
 	return file_write_setting(AT_FDCWD, arena_printf(arena, "%s/%s", directory, file), *out);
 }
 
@@ -75,7 +71,7 @@ static int inherit_cpuset(struct arena *arena, const char *directory, const char
 static int enable_controllers(struct arena *arena, const char *mount, const char *directory,
                               const char *wanted)
 {
-	const char *parent = parent_of(arena, directory);
+	const char *parent = path_parent(arena, directory);
 	const char *control = arena_printf(arena, "%s/cgroup.subtree_control", parent);
 	char *present, *offered;
 	const char *name;

@@ -157,20 +157,26 @@ static const struct freezer *freezer_of(const struct hierarchy *hierarchy)
 
 bool cgroup_is_frozen(const struct cgroup *cgroup)
 {
-	struct hierarchy *hierarchy = cgroup_hierarchy_of(cgroup, "freezer");
-	autoarena struct arena arena = { 0 };
-	const char *status;
+	const struct hierarchy *hierarchy = cgroup_hierarchy_of(cgroup, "freezer");
+	autofree char *path = NULL;
+	const struct freezer *freezer;
+	autoclose int fd = -1;
+	char lines[128] = "";
+	bool by_request;
 
+	if (!hierarchy)
+		return false;
 	/*
 	 * Before Linux 6.13, KVM puts a kernel thread in the cgroup, which never freezes and so
 	 * keeps v2 from saying that all have. The others stop on the signal that the write sends.
 	 */
-	if (hierarchy && hierarchy_is_v2(hierarchy) && cgroup->holds_kvm)
-		return hierarchy_read(&arena, hierarchy, v2_freezer.control, &status) == 0 &&
-		       streq(status, v2_freezer.freeze);
-	return hierarchy &&
-	       hierarchy_read(&arena, hierarchy, freezer_of(hierarchy)->status, &status) == 0 &&
-	       text_has_word(status, "\n", freezer_of(hierarchy)->frozen);
+	by_request = hierarchy_is_v2(hierarchy) && cgroup->holds_kvm;
+	freezer = freezer_of(hierarchy);
+	/* `list` does this for every container, so it takes as few system calls as it can. */
+	path = xasprintf("%s/%s", hierarchy->path, by_request ? freezer->control : freezer->status);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && read(fd, lines, sizeof(lines) - 1) > 0 &&
+	       text_has_word(lines, "\n", by_request ? freezer->freeze : freezer->frozen);
 }
 
 int cgroup_freeze(const struct cgroup *cgroup, bool frozen)

@@ -44,6 +44,7 @@ struct record {
 	uint64_t outer_network, inner_network;
 	bool own_pid_namespace; /* so the end of its init is the end of every process */
 	bool own_keyring;
+	bool has_annotations;
 	/* Whether start and delete need the config, which most containers spare them reading. */
 	bool start_reads_config, delete_reads_config;
 };
@@ -82,15 +83,12 @@ struct create_options {
 	struct buffer config_text; /* the config itself, if it is in no file */
 	bool owns_host; /* as in a guest, whose namespaces are there for the container to change */
 	enum cgroup_manager cgroup_manager;
-	bool rootless_cgroups; /* do without a cgroup that is not ours to make, if no limit needs it
-	                        */
+	bool rootless_cgroups; /* do without a cgroup that is not ours, if no limit needs it */
 	bool no_pivot, no_new_keyring;
-	bool caller_starts; /* this process calls container_start(), so no other has to reach init
-	                     */
+	bool caller_starts; /* it calls container_start(), so no other process has to reach init */
 	string_list extra_env;
 	const char *notify_socket;
-	const char
-		*templates; /* the directory of microVM templates, "off", or NULL for the default */
+	const char *templates; /* of microVMs: their directory, "off", or NULL for the default */
 	struct warden *warden; /* see warden.h, or NULL */
 };
 

@@ -30,13 +30,15 @@ int container_kill(struct container *container, int signal, bool all)
 		TRY(cgroup_signal(cgroup, signal));
 	if (!alive)
 		return all ? 0 : not_running(container);
-	/* Init may have left its cgroup, and SIGKILL has to reach it even so. */
-	if (to_cgroup && signal != SIGKILL)
+	if (to_cgroup) {
+		/* Init may have left its cgroup, and SIGKILL has to reach it even so. */
+		if (signal == SIGKILL)
+			pidfd_send_signal(container->pidfd, SIGKILL, NULL, 0);
 		return 0;
-	if (pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0 && !to_cgroup)
+	}
+	if (pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0)
 		return errno == ESRCH ? not_running(container) : fail_errno("signal the container");
-	return signal == SIGKILL && !to_cgroup && cgroup_is_frozen(cgroup) ? cgroup_thaw(cgroup)
-	                                                                   : 0;
+	return signal == SIGKILL && cgroup_is_frozen(cgroup) ? cgroup_thaw(cgroup) : 0;
 }
 
 int container_set_paused(struct container *container, bool paused)

@@ -109,8 +109,10 @@ static int build(struct container *container, struct init *init, struct limits *
 	if (init->born_in_user_namespace)
 		TRY(serve_init(launch, launch->channel, launch->pid,
 		               &(struct message){ .step = STEP_NEED_ID_MAPS }));
-	/* From here the two work side by side: it on its namespaces and then its root. */
-	/* With no cgroups to make, we are about to wait, and the other CPUs may be busy. */
+	/*
+	 * From here the two work side by side: it on its namespaces and then its root. But with no
+	 * cgroups to make, we are about to wait, and the other CPUs may be busy.
+	 */
 	if (limits->cgroup->hierarchies.count > 0 || stand_in || warden)
 		scheduling_send_elsewhere(launch->pid);
 	TRY(limits_apply(container, limits, launch->pid, &cgroup_path));

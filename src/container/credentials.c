@@ -73,8 +73,7 @@ int credentials_enter_namespace(const struct oci_user *fallback)
 
 int credentials_join_keyring(const char *id)
 {
-	/* All rights for a possessor; view, read, search and link for the owner, so exec can join.
-	 */
+	/* All rights for a possessor; view, read, search and link for the owner, for exec. */
 	static const unsigned long permissions = 0x3f1b0000;
 	autofree char *name = xasprintf("_ses.%s", id);
 	const long keyring = syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, name);
@@ -100,8 +99,7 @@ static int limit_bounding_set(uint64_t kept)
 
 static int set_ids(const struct oci_user *user, bool rootless)
 {
-	/* A user namespace can forbid this. Then the groups are none, or a rootless caller's own.
-	 */
+	/* A user namespace can forbid this. Then the groups are none, or a rootless user's. */
 	if (setgroups(user->additional_gids.count, user->additional_gids.items) < 0 &&
 	    !(errno == EPERM && (rootless || getgroups(0, NULL) == 0)))
 		return fail_errno("process.user.additionalGids");

@@ -186,8 +186,7 @@ static void inherit(struct oci_process *process, const struct oci_process *first
 static int choose_namespaces(const struct container *container)
 {
 	const struct oci_linux *os = &container->config->os;
-	/* One that was joined by path may be the runtime's own, which cannot always be joined
-	 * again. */
+	/* One joined by path may be the runtime's own, which cannot always be joined again. */
 	const int joined = namespaces_differing(container->record.pid, os->joined_namespaces);
 	const int inner = container->record.inner_network != 0 ? CLONE_NEWNET : 0;
 

@@ -40,8 +40,7 @@ static int leave_host(struct launch *launch, int channel)
 	const struct oci_linux *os = &launch->container->config->os;
 
 	TRY(workload_prepare_outside(launch));
-	/* Hiding gives the files in /proc to root, so an ordinary user waits until they are
-	 * written. */
+	/* Hiding gives the files in /proc to root, and an ordinary user has yet to write them. */
 	if (geteuid() == 0)
 		TRY(workload_hide());
 	if (enters_user_namespace(init))
@@ -135,8 +134,7 @@ static int make_inner_network(struct init *init)
 		return move_to_network(outer);
 	if (init->start_socket < 0)
 		return 0;
-	/* From a user namespace there is no way back to one that was made, and connected, outside.
-	 */
+	/* From a user namespace there is no way back to one that was made outside it. */
 	if ((result = move_to_network(outer)) < 0)
 		return result == -EPERM && !(config->os.new_namespaces & CLONE_NEWNET) ? 0 : result;
 	init->inner_network = fd_take(&inner);
@@ -164,8 +162,7 @@ static int build_root(struct init *init)
 		TRY(terminal_create(launch, rootfs.fd));
 	if (launch->process->terminal && !stand_in)
 		TRY(devices_bind_console(&rootfs));
-	/* Hooks see the mounts, and still the host's files. Sysctls may name interfaces they add.
-	 */
+	/* Hooks see the mounts and the host's files. Sysctls may name interfaces they add. */
 	TRY(run_creation_hooks(launch, rootfs.fd));
 	TRY(namespaces_configure(container->proc, container->config));
 	if (init->options->warden && init->options->warden->take_network)
@@ -196,8 +193,7 @@ static int await_start(struct init *init)
 		if (*channel < 0)
 			return fail_errno("wait for start");
 	} while (channel_await_go(*channel, NULL) < 0);
-	/* While it listens it counts as created, and no exec follows it into the outer namespace.
-	 */
+	/* While it listens it counts as created, so no exec enters the outer namespace. */
 	if (init->inner_network >= 0) {
 		TRY(move_to_network(init->inner_network));
 		TRY(workload_give_up_admin(&init->launch));

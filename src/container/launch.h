@@ -24,8 +24,7 @@ struct launch {
 	int terminal;        /* in the runtime, once the process has sent it */
 	const char *program; /* in the process, once it is found */
 	string_list env;     /* in the process */
-	bool keeps_admin; /* in the process: it will need CAP_SYS_ADMIN once more after it is ready
-	                   */
+	bool keeps_admin;    /* in the process: it needs CAP_SYS_ADMIN once more at start */
 };
 
 #define LAUNCH_INIT                                                                                \
@@ -33,7 +32,6 @@ struct launch {
 		.channel = -1, .console_socket = -1, .terminal = -1                                \
 	}
 void launch_close(struct launch *launch);
-#define autolaunch __attribute__((cleanup(launch_close)))
 
 /* What the child does. Each step returns only on failure, or to say that it is done. */
 struct launch_steps {

@@ -20,8 +20,7 @@ static int plan_settings(struct container *container, struct limits *limits)
 	if (!resources)
 		return 0;
 	TRY(settings_from_resources(&container->arena, cgroup, resources, &limits->settings));
-	/* Only the host's root can set device rules, and anyone else has no devices to give away.
-	 */
+	/* Only the host's root can set device rules, and others have no devices to give away. */
 	if (is_rootless())
 		return 0;
 	TRY(device_policy_build(&container->arena, resources, &limits->devices));
@@ -42,8 +41,7 @@ int limits_plan(struct container *container, const struct create_options *option
 	int result;
 
 	if (options->cgroup_manager == CGROUP_MANAGER_SYSTEMD) {
-		/* Our own cgroups stand in, to tell each controller's version. They are not
-		 * recorded. */
+		/* Our own cgroups tell each controller's version, and are not recorded. */
 		TRY(systemd_name_unit(&container->arena, cgroup, path, container->id,
 		                      &limits->slice));
 		TRY(cgroup_locate(&container->arena, cgroup, container->proc, 0, cgroup->unit));

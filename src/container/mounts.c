@@ -2,7 +2,6 @@
 
 #include <linux/magic.h>
 #include <sys/mount.h>
-#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include "base/beneath.h"
@@ -56,9 +55,8 @@ static int set_propagation(const struct oci_mount *mount, int tree)
 static int attach(const struct rootfs *rootfs, const struct oci_mount *mount, int tree, int target)
 {
 	const bool at_proc = streq(mount->destination, "/proc");
-	struct statfs filesystem;
 
-	if (at_proc && (fstatfs(tree, &filesystem) < 0 || filesystem.f_type != PROC_SUPER_MAGIC))
+	if (at_proc && !fd_is_on(tree, PROC_SUPER_MAGIC))
 		return fail(EINVAL, "only a proc file system can be mounted there");
 	TRY(rootfs_attach(rootfs, tree, target,
 	                  at_proc || oci_may_mount_in_proc(mount->destination)));
@@ -145,8 +143,7 @@ static int create_with_long_parameters(const struct oci_mount *entry, const char
 		if (strlen(data) >= (size_t)getpagesize())
 			return fail(E2BIG, "the options are longer than %d bytes", getpagesize());
 	}
-	/* It is made in a private directory, where its name can be trusted, and cloned from there.
-	 */
+	/* It is made in a private directory, where its name can be trusted, and then cloned. */
 	TRY(scratch);
 	TRY(tree_attach(scratch, target));
 	if (fchdir(scratch) < 0 || mkdir("mount", 0700) < 0 ||

@@ -26,8 +26,7 @@ static int attach_unified(const struct rootfs *rootfs, const struct oci_mount *m
 	const struct container *container = rootfs->container;
 	autoclose int tree = -1;
 
-	/* A new mount outside a cgroup namespace would reset the host's options, such as
-	 * nsdelegate. */
+	/* Outside a cgroup namespace, a new mount would reset host options like nsdelegate. */
 	if (oci_has_namespace(&container->config->os, CLONE_NEWCGROUP))
 		tree = tree_create("cgroup2", "cgroup", (string_list){ 0 },
 		                   mount->attributes.set | mount->recursive_attributes.set);

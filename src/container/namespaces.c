@@ -7,7 +7,6 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/error.h"
 #include "base/procfs.h"
@@ -71,13 +70,12 @@ static int open_one(const struct oci_config *config, const struct oci_namespace 
 {
 	const unsigned type = (unsigned)wanted->type;
 	autoclose int fd = open(wanted->path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-	struct statfs filesystem;
 	struct stat info;
 	int ours;
 
-	if (fd < 0 || fstat(fd, &info) < 0 || fstatfs(fd, &filesystem) < 0)
+	if (fd < 0 || fstat(fd, &info) < 0)
 		return fail_errno("open");
-	if (filesystem.f_type != NSFS_MAGIC || ioctl(fd, NS_GET_NSTYPE) != (int)type)
+	if (!fd_is_on(fd, NSFS_MAGIC) || ioctl(fd, NS_GET_NSTYPE) != (int)type)
 		return fail(EINVAL, "not a %s namespace", name_of(oci_namespace_names, type));
 	TRY(ours = is_ours(type, &info));
 	if (ours)

@@ -38,6 +38,5 @@ MUST_USE int namespaces_raise_loopback(void);
 /* Sets the host name, the domain name and the sysctls. */
 MUST_USE int namespaces_configure(int proc, const struct oci_config *config);
 
-/* Repeats the network's sysctls in an inner namespace, but for those of interfaces that it lacks.
- */
+/* Repeats the network's sysctls in an inner namespace, but not those of interfaces it lacks. */
 MUST_USE int namespaces_configure_inner(int proc, const struct oci_config *config);

@@ -79,6 +79,7 @@ int container_plan(struct container *container, const char *root, const char *id
 	record->owner = geteuid();
 	record->own_pid_namespace = config->os.new_namespaces & CLONE_NEWPID;
 	record->own_keyring = !options->no_new_keyring;
+	record->has_annotations = config->annotations.count > 0;
 	record->start_reads_config = config->hooks[OCI_POSTSTART].count > 0 ||
 	                             (config->os.seccomp && config->os.seccomp->notifies);
 	record->delete_reads_config = config->hooks[OCI_POSTSTOP].count > 0;

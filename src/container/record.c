@@ -1,6 +1,5 @@
 #include "container/record.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -65,6 +64,7 @@ static const struct field record_fields[] = {
 	OPTIONAL("innerNetwork", struct record, inner_network),
 	REQUIRED("ownPidNamespace", struct record, own_pid_namespace),
 	REQUIRED("ownKeyring", struct record, own_keyring),
+	OPTIONAL("hasAnnotations", struct record, has_annotations),
 	REQUIRED("startReadsConfig", struct record, start_reads_config),
 	REQUIRED("deleteReadsConfig", struct record, delete_reads_config),
 	{ NULL },
@@ -97,7 +97,7 @@ static int missing(const struct container *container)
 	return fail(ENOENT, "%s: container does not exist", container->id);
 }
 
-static char *root_path(const struct container *container)
+char *record_root_path(const struct container *container)
 {
 	return xasprintf("%.*s", (int)(strlen(container->directory) - strlen(container->id)),
 	                 container->directory);
@@ -105,7 +105,7 @@ static char *root_path(const struct container *container)
 
 static int open_root(struct container *container)
 {
-	autofree char *root = root_path(container);
+	autofree char *root = record_root_path(container);
 
 	container->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return container->root < 0 ? fail_errno("open the state root %s", root) : 0;
@@ -160,7 +160,7 @@ int record_claim(struct container *container)
 	int result = open_root(container);
 
 	if (result == -ENOENT) {
-		autofree char *root = root_path(container);
+		autofree char *root = record_root_path(container);
 
 		TRY(dir_make_all(root, 0700));
 		result = open_root(container);
@@ -249,11 +249,13 @@ int record_save_config(const struct container *container)
 int record_load_annotations(struct container *container, pair_list *out)
 {
 	struct buffer text;
-	int result =
-		file_read(&container->arena, container->dir, ANNOTATIONS_FILE, SIZE_MAX, &text);
+	int result;
 
 	*out = (pair_list){ 0 };
-	if (result == -ENOENT)
+	if (!container->record.has_annotations)
+		return 0;
+	result = file_read(&container->arena, container->dir, ANNOTATIONS_FILE, SIZE_MAX, &text);
+	if (result == -ENOENT) /* create has not come that far */
 		return 0;
 	if (result == 0)
 		result =
@@ -318,58 +320,9 @@ const char *record_start_socket(struct container *container)
 	return arena_printf(&container->arena, "%s/" START_SOCKET, container->directory);
 }
 
-/* No container can have this id. */
-static char *network_link(const char *root, uint64_t inode)
-{
-	return xasprintf("%s.net@%" PRIu64, root, inode);
-}
-
-int record_link_networks(const struct container *container)
-{
-	const uint64_t inodes[] = { container->record.outer_network,
-		                    container->record.inner_network };
-
-	FOREACH_IN_TABLE (inode, inodes) {
-		autofree char *link = network_link("", *inode);
-
-		if (*inode == 0)
-			continue;
-		/* A stopped container's namespace is gone, and its number can be used again. */
-		unlinkat(container->root, link, 0);
-		if (symlinkat(container->id, container->root, link) < 0)
-			return fail_errno("create %s/../%s", container->directory, link);
-	}
-	return 0;
-}
-
-static void unlink_network(const struct container *container, uint64_t inode)
-{
-	autofree char *link = inode != 0 ? network_link("", inode) : NULL;
-	char id[NAME_MAX + 1] = "";
-
-	if (link && readlinkat(container->root, link, id, NAME_MAX) > 0 && streq(id, container->id))
-		unlinkat(container->root, link, 0);
-}
-
-int record_open_by_network(const struct container *beside, uint64_t inode, struct container *out)
-{
-	autofree char *root = root_path(beside);
-	autofree char *link = network_link(root, inode);
-	char id[NAME_MAX + 1] = "";
-	int result;
-
-	if (readlink(link, id, NAME_MAX) < 0)
-		return errno == ENOENT ? false : fail_errno("read %s", link);
-	result = container_open(out, root, id);
-	if (result < 0)
-		return result == -ENOENT ? false : result;
-	return out->record.outer_network == inode || out->record.inner_network == inode;
-}
-
 int record_remove(const struct container *container)
 {
-	unlink_network(container, container->record.outer_network);
-	unlink_network(container, container->record.inner_network);
+	record_unlink_networks(container);
 	/* First, so that an interrupted removal leaves no record without its config. */
 	unlinkat(container->dir, STATE_FILE, 0);
 	unlinkat(container->dir, CONFIG_FILE, 0);

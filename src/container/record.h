@@ -1,12 +1,12 @@
 /*
  * A container's directory under the state root:
  *
- *   state.json    the record. It is written before anything that it lists is made, so that
- *                 delete can clean up after a verb that was killed at any point.
- *   config.json   the config as it was at create
- *   annotations.json   its annotations, if it has any
- *   start         the socket on which a created container's init waits
- *   notify/       shared with the container, for NOTIFY_SOCKET
+ *   state.json        the record. It is written before anything that it lists is made, so that
+ *                     delete can clean up after a verb that was killed at any point.
+ *   config.json       the config as it was at create
+ *   annotations.json  its annotations, if it has any
+ *   start             the socket on which a created container's init waits
+ *   notify/           shared with the container, for NOTIFY_SOCKET
  *
  * Beside it, .net@INODE links each network namespace that is under a policy to its container.
  *
@@ -41,6 +41,9 @@ MUST_USE int record_lock(const struct container *container);
 void record_unlock(const struct container *container);
 bool record_is_locked(const struct container *container);
 
+/* The state root, with a slash after it, to free. */
+char *record_root_path(const struct container *container);
+
 /* The path of `name` in the directory, for a mount or another program. */
 MUST_USE int record_absolute_path(struct container *container, const char *name, const char **out);
 const char *record_start_socket(struct container *container);
@@ -49,6 +52,7 @@ const char *record_start_socket(struct container *container);
 MUST_USE int record_make_shared_directory(const struct container *container, const char *name);
 
 MUST_USE int record_link_networks(const struct container *container);
+void record_unlink_networks(const struct container *container);
 
 /* Returns whether a container under the same root has recorded that namespace, and opens it. */
 MUST_USE int record_open_by_network(const struct container *beside, uint64_t inode,

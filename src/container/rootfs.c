@@ -71,8 +71,7 @@ static int bind_root(struct rootfs *rootfs, bool host_is_shared)
 int rootfs_open(struct rootfs *rootfs, const struct launch *launch)
 {
 	const struct oci_linux *os = &launch->container->config->os;
-	/* Only with a shared root do volumes stay the host's peers, as two-way propagation needs.
-	 */
+	/* Only with a shared root do volumes stay the host's peers, for two-way propagation. */
 	const bool shared = os->rootfs_propagation & MS_SHARED;
 	const unsigned long wanted = os->rootfs_propagation & MS_PRIVATE ? MS_PRIVATE : MS_SLAVE;
 	int result;

@@ -7,8 +7,8 @@
 #include "container/rootfs.h"
 
 enum {
-	SOURCE_OF_ROOT = -1
-}; /* in place of a mount's index */
+	SOURCE_OF_ROOT = -1 /* in place of a mount's index */
+};
 
 /* Returns an O_PATH descriptor in the caller's mount namespace. */
 MUST_USE int source_open(const struct rootfs *rootfs, int index);

@@ -1,5 +1,6 @@
 #include "container/status.h"
 
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
@@ -11,23 +12,17 @@
 #include "cgroup/members.h"
 #include "container/record.h"
 
-/*
- * The start time is in clock ticks, so two processes can share one. Since Linux 6.9 a pidfd's
- * inode number is unique until the next boot, which closes that gap.
- */
-static int identify(struct container *container, pid_t pid, int pidfd, struct identity *out)
+#define PIDFS_MAGIC 0x50494446
+
+static int read_start_time(struct container *container, pid_t pid, uint64_t *out)
 {
 	enum {
 		FIELDS_FROM_NAME_TO_START_TIME = 20
 	};
 	autoarena struct arena arena = { 0 };
 	struct buffer line;
-	struct stat info;
 	char *rest;
 
-	if (fstat(pidfd, &info) < 0)
-		return fail_errno("examine process %d", pid);
-	*out = (struct identity){ .pid = pid, .pidfd_inode = info.st_ino };
 	TRY(container_proc(container));
 	TRY(procfs_read(&arena, container->proc, arena_printf(&arena, "%d/stat", pid), &line));
 	rest = strrchr(line.data, ')'); /* the name before it can hold anything */
@@ -35,16 +30,18 @@ static int identify(struct container *container, pid_t pid, int pidfd, struct id
 		strsep(&rest, " ");
 	if (!rest)
 		return fail(ESRCH, "/proc/%d/stat is cut short", pid);
-	return parse_unsigned(strsep(&rest, " "), UINT64_MAX, &out->start_time);
+	return parse_unsigned(strsep(&rest, " "), UINT64_MAX, out);
 }
 
 int status_identify(struct container *container, pid_t pid, struct identity *out)
 {
 	autoclose int pidfd = pidfd_open(pid, 0);
+	struct stat info;
 
-	if (pidfd < 0)
+	if (pidfd < 0 || fstat(pidfd, &info) < 0)
 		return fail_errno("open process %d", pid);
-	TRY(identify(container, pid, pidfd, out));
+	*out = (struct identity){ .pid = pid, .pidfd_inode = info.st_ino };
+	TRY(read_start_time(container, pid, &out->start_time));
 	return fd_take(&pidfd);
 }
 
@@ -66,9 +63,31 @@ static int is_alive(int pidfd)
 	return ended < 0 ? ended : !ended;
 }
 
+/*
+ * Since Linux 6.9 a pidfd is on pidfs, where its inode number is unique until the next boot, and a
+ * record on a tmpfs lasts no longer. Otherwise the start time has to agree too. That alone would
+ * not do: it is in clock ticks, so two processes can share one.
+ */
+static int has_identity(struct container *container, int pidfd, const struct identity *wanted)
+{
+	uint64_t start_time = 0;
+	struct stat info;
+	int result;
+
+	if (fstat(pidfd, &info) < 0)
+		return fail_errno("examine process %d", wanted->pid);
+	if (info.st_ino != wanted->pidfd_inode)
+		return false;
+	if (fd_is_on(container->root, TMPFS_MAGIC) && fd_is_on(pidfd, PIDFS_MAGIC))
+		return true;
+	result = read_start_time(container, wanted->pid, &start_time);
+	if (result < 0)
+		return result == -ENOENT || result == -ESRCH ? false : result;
+	return start_time == wanted->start_time;
+}
+
 int status_find(struct container *container, const struct identity *wanted, int *out)
 {
-	struct identity found = { 0 };
 	autoclose int pidfd = -1;
 	int result;
 
@@ -76,20 +95,14 @@ int status_find(struct container *container, const struct identity *wanted, int 
 		return false;
 	/* The descriptor comes first: if the process is ours after that, it was ours then. */
 	pidfd = pidfd_open(wanted->pid, 0);
-	if (pidfd < 0)
-		return errno == ESRCH || errno == EINVAL ||
-		                       errno == ENOENT /* the last two: a thread */
-		               ? false
-		               : fail_errno("open process %d", wanted->pid);
-	if ((result = is_alive(pidfd)) <= 0)
-		return result;
-	result = identify(container, wanted->pid, pidfd, &found);
-	if (result < 0)
-		return result == -ENOENT || result == -ESRCH ? false : result;
-	if (found.start_time != wanted->start_time || found.pidfd_inode != wanted->pidfd_inode)
+	/* The last two mean that the number is now a thread's. */
+	if (pidfd < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT))
 		return false;
-	*out = fd_take(&pidfd);
-	return true;
+	if (pidfd < 0)
+		return fail_errno("open process %d", wanted->pid);
+	if ((result = is_alive(pidfd)) > 0 && (result = has_identity(container, pidfd, wanted)) > 0)
+		*out = fd_take(&pidfd);
+	return result;
 }
 
 int status_find_init(struct container *container)

@@ -3,8 +3,7 @@
 
 #include "container/container.h"
 
-/* Notes what tells the caller's child `pid` from any later process with that pid. Returns a pidfd.
- */
+/* Notes what tells the caller's child `pid` from any later process. Returns a pidfd. */
 MUST_USE int status_identify(struct container *container, pid_t pid, struct identity *out);
 
 /* Returns whether that process is still alive, and then its pidfd in `out`. */

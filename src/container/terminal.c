@@ -2,7 +2,6 @@
 
 #include <linux/magic.h>
 #include <sys/ioctl.h>
-#include <sys/vfs.h>
 
 #include "base/beneath.h"
 #include "container/tree.h"
@@ -16,10 +15,9 @@ static int open_master(const struct launch *launch, int root)
 	autoclose int pts = launch->options->stand_in
 	                            ? tree_create("devpts", "devpts", (string_list){ 0 }, 0)
 	                            : beneath_open(root, "/dev/pts", O_PATH | O_DIRECTORY, 0);
-	struct statfs info;
 
 	TRY(pts);
-	if (fstatfs(pts, &info) < 0 || info.f_type != DEVPTS_SUPER_MAGIC)
+	if (!fd_is_on(pts, DEVPTS_SUPER_MAGIC))
 		return fail(ENODEV, "/dev/pts is not a devpts mount");
 	return beneath_open(pts, "ptmx", O_RDWR | O_NOCTTY,
 	                    BENEATH_SAME_MOUNT | BENEATH_NO_SYMLINKS);

@@ -133,8 +133,7 @@ static int become_configured(struct launch *launch)
 	TRY(replace_host_null(root));
 	TRY(scheduling_apply(process, os));
 	launch->env = environment_build(arena, root, process);
-	/* The directory may be open only to root, or on some network file systems only to the user.
-	 */
+	/* It may be open only to root, or on some network file systems only to the user. */
 	in_cwd = enter_cwd(root, process->cwd);
 	TRY(credentials_apply(process, launch->keeps_admin || filter_needs_admin(launch)));
 	if (in_cwd < 0)
@@ -149,8 +148,7 @@ int workload_get_ready(struct launch *launch)
 	struct stand_in *stand_in = launch->options->stand_in;
 
 	TRY(stand_in ? stand_in->prepare(stand_in, launch) : become_configured(launch));
-	/* After the last change of credentials, which clears it. A caller that has died says no GO.
-	 */
+	/* After the last change of credentials, which clears it. A dead caller says no GO. */
 	if (launch->options->dies_with_caller && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return fail_errno("tie the process to its parent");
 	signals_reset();

@@ -73,12 +73,9 @@ int link_find(struct netlink *netlink, const char *name, struct link *out)
 int link_dump(struct netlink *netlink, struct arena *arena, link_list *out)
 {
 	autoarena struct arena scratch = { 0 };
-	union request request;
-	struct nlmsghdr *message = start(&request, RTM_GETLINK, 0);
 	reply_list replies;
 
-	message->nlmsg_flags |= NLM_F_DUMP;
-	TRY(netlink_query(netlink, message, &scratch, &replies));
+	TRY(netlink_dump(netlink, RTM_GETLINK, sizeof(struct ifinfomsg), &scratch, &replies));
 	*out = (link_list){ 0 };
 	FOREACH (reply, replies)
 		read_link(*reply, LIST_APPEND(arena, *out));

@@ -66,8 +66,7 @@ int ruleset_apply(struct ruleset *rules, struct netlink *netlink)
 {
 	int result;
 
-	/* Failures are always reported, and come first. So one reply tells about the whole batch.
-	 */
+	/* Failures are always reported, and come first, so one reply covers the whole batch. */
 	latest(rules)->nlmsg_flags |= NLM_F_ACK;
 	add_message(rules, NFNL_MSG_BATCH_END, 0);
 	result = send_batch(rules, netlink);

@@ -2,7 +2,6 @@
 
 #include <linux/seccomp.h>
 #include <seccomp.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -186,11 +185,10 @@ static int add_architectures(struct arena *arena, scmp_filter_ctx context,
 
 static int export_program(struct arena *arena, scmp_filter_ctx context, bpf_program *out)
 {
-	autoclose int fd = memfd_create("seccomp", MFD_CLOEXEC);
+	autoclose int fd = fd_in_memory(NULL, 0);
 	struct buffer code;
 
-	if (fd < 0)
-		return fail_errno("create a memory file");
+	TRY(fd);
 	errno = -seccomp_export_bpf(context, fd);
 	if (errno != 0 || lseek(fd, 0, SEEK_SET) < 0)
 		return fail_errno("generate the filter");

@@ -35,8 +35,7 @@ struct run {
 	uint32_t first;
 	bool decided;
 	uint32_t value; /* the verdict, or else the index in the old program to go on from */
-	/* Single numbers inside it with another outcome. Each takes one test, where a run takes
-	 * two. */
+	/* Single numbers in it with another outcome. Each takes one test, and a run two. */
 	struct run *exceptions;
 	size_t exception_count;
 };

@@ -204,8 +204,7 @@ reuse_pid() {
 	((BYSTANDER == $1))
 }
 
-# bats test_tags=vm
-@test "a process that has reused init's pid is not signalled, entered or reported" {
+assert_bystander_is_spared() {
 	local pid
 	start_container
 	pid=$(container_pid)
@@ -222,6 +221,18 @@ reuse_pid() {
 	kill -TERM "$BYSTANDER"
 	finish "$BYSTANDER"
 	assert_exit 143
+}
+
+# bats test_tags=vm
+@test "a process that has reused init's pid is not signalled, entered or reported" {
+	assert_bystander_is_spared
+}
+
+# There, a recent kernel's pidfd is enough to tell the two apart.
+# bats test_tags=vm
+@test "the same holds with the state on a tmpfs" {
+	mount --mkdir -t tmpfs tmpfs "$STATE"
+	assert_bystander_is_spared
 }
 
 @test "the state has a format version, and every verb refuses a later one" {

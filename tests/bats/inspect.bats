@@ -60,6 +60,23 @@ assert_valid() {
 		and (.[0] | del(.owner)) == ($state | del(.owner))' --argjson state "$(runtime state "$ID")"
 }
 
+# bats test_tags=unlike-runc
+@test "a list that is long enough to be shared out is whole and in order, but for a damaged record" {
+	local ids=(copy-{100..199})
+	start_container
+	mkdir "${ids[@]/#/$STATE/}"
+	tee "$STATE"/copy-{100..199}/state.json <"$STATE/$ID/state.json" >/dev/null
+	mkdir "$STATE/a-damaged"
+	echo '{' >"$STATE/a-damaged/state.json"
+	runtime list >table 2>warnings
+	runtime list --format json >list.json 2>>warnings
+	rm -r "$STATE"/copy-* "$STATE/a-damaged"
+
+	assert_equal "$(awk '$3 == "running" { print $1 }' table | xargs)" "$ID ${ids[*]}"
+	assert_equal "$(jq -r '.[] | select(.status == "running").id' list.json | xargs)" "$ID ${ids[*]}"
+	assert_equal "$(grep -c a-damaged/state.json warnings)" 2
+}
+
 @test "list and ps refuse an unknown format" {
 	start_container
 	run runtime list --format yaml
