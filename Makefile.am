@@ -137,6 +137,11 @@ agentbox_SOURCES = \
 	src/cli/verb.h src/cli/verbs.c
 agentbox_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING)
 agentbox_LDADD = libvm.a libprobe.a libprotocol.a libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
+EXTRA_agentbox_DEPENDENCIES = src/cli/cold.ld
+EXTRA_DIST += src/cli/cold.ld
+if STATIC_LINK
+agentbox_LDFLAGS += -Wl,-T,$(srcdir)/src/cli/cold.ld
+endif
 
 install-exec-hook:
 	cd '$(DESTDIR)$(bindir)' && rm -f agentbox-vm && $(LN_S) agentbox agentbox-vm
