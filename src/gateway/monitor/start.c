@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "base/socket.h"
@@ -97,16 +96,14 @@ static int await_start(const struct monitor *monitor)
 /* The gateway starts later, and by then the workload may have changed the file. */
 static int give_copy(const struct monitor *monitor, unsigned slot, int file)
 {
-	autoclose int copy = memfd_create("settings", MFD_CLOEXEC);
 	autoarena struct arena arena = { 0 };
+	autoclose int copy = -1;
 	struct buffer text;
 
-	if (copy < 0)
-		return fail_errno("create a memory file");
 	lseek(file, 0, SEEK_SET);
 	if (fd_read_all(&arena, file, MAX_SETTINGS_SIZE, &text) < 0)
 		return fail_within(-EIO, "the resolver's settings");
-	TRY(fd_write_all(copy, text.data, text.size));
+	TRY(copy = fd_in_memory(text.data, text.size));
 	return standby_give(&monitor->standby, slot, copy);
 }
 
