@@ -79,6 +79,7 @@ libcontainer_a_SOURCES = \
 	src/container/rootfs.c src/container/rootfs.h \
 	src/container/scheduling.c src/container/scheduling.h \
 	src/container/seal.c src/container/seal.h \
+	src/container/sibling.c src/container/sibling.h \
 	src/container/sources.c src/container/sources.h \
 	src/container/stand_in.h \
 	src/container/start.c \
@@ -87,12 +88,15 @@ libcontainer_a_SOURCES = \
 	src/container/tree.c src/container/tree.h \
 	src/container/user_namespaces.c src/container/user_namespaces.h \
 	src/container/userns.c src/container/userns.h \
+	src/container/warden.h \
+	src/container/windows.c src/container/windows.h \
 	src/container/workload.c src/container/workload.h \
 	src/seccomp/cache.c \
 	src/seccomp/compile.c \
 	src/seccomp/filter.h \
 	src/seccomp/flatten.c src/seccomp/flatten.h \
-	src/seccomp/load.c
+	src/seccomp/load.c \
+	src/seccomp/stack.c
 
 libprobe_a_SOURCES = src/vmm/probe.c src/vmm/probe.h
 libprotocol_a_SOURCES = src/guest/protocol.c src/guest/protocol.h
