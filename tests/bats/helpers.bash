@@ -199,7 +199,7 @@ wait_for() {
 	local deadline=$((SECONDS + ${WAIT_SECONDS:-30}))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
-		sleep 0.02
+		sleep "${POLL_SECONDS:-0.02}"
 	done
 }
 
