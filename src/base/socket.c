@@ -75,6 +75,17 @@ int socket_listen_privately(int dir, const char *path, int type)
 	return listen(fd, SOMAXCONN) < 0 ? fail_errno("listen on %s", path) : fd_take(&fd);
 }
 
+int socket_pair(int type, int *ours, int *theirs)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail_errno("create a socket pair");
+	*ours = ends[0];
+	*theirs = ends[1];
+	return 0;
+}
+
 int socket_send(int socket, const void *data, size_t size, int fd)
 {
 	union fd_control control = { 0 };

@@ -12,6 +12,9 @@ MUST_USE int socket_bind(int dir, const char *path, int type);
 /* Returns a listening socket that only the caller's user can connect to. */
 MUST_USE int socket_listen_privately(int dir, const char *path, int type);
 
+/* Two connected sockets, for a process and its child. */
+MUST_USE int socket_pair(int type, int *ours, int *theirs);
+
 /* Sends `data`, and `fd` with it unless that is negative. Makes no system call but sendmsg. */
 MUST_USE int socket_send(int socket, const void *data, size_t size, int fd);
 

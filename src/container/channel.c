@@ -12,13 +12,7 @@ void message_close(struct message *message)
 
 int channel_pair(int *ours, int *theirs)
 {
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail_errno("create a socket pair");
-	*ours = ends[0];
-	*theirs = ends[1];
-	return 0;
+	return socket_pair(SOCK_SEQPACKET, ours, theirs);
 }
 
 /* A peer that has gone may have said why, so that is left for the next receive to find. */

@@ -111,7 +111,8 @@ static int open_root(struct container *container)
 	return container->root < 0 ? fail_errno("open the state root %s", root) : 0;
 }
 
-int record_open(struct container *container)
+/* Leaves the record unread. Fails with -ENOENT if the directory is missing. */
+static int open_directory(struct container *container)
 {
 	const int result = container->root < 0 ? open_root(container) : 0;
 
@@ -170,7 +171,7 @@ int record_claim(struct container *container)
 	for (int attempt = 0; attempt < MAX_RACES; attempt++) {
 		if (mkdirat(container->root, container->id, 0711) < 0 && errno != EEXIST)
 			return fail_errno("create %s", container->directory);
-		if ((result = record_open(container)) == 0 &&
+		if ((result = open_directory(container)) == 0 &&
 		    (result = check_free(container)) == 0 && (result = record_lock(container)) == 0)
 			return check_free(container);
 		if (result != -ENOENT)
@@ -338,7 +339,7 @@ int record_remove(const struct container *container)
 int container_open(struct container *container, const char *root, const char *id)
 {
 	TRY(record_name(container, root, id));
-	TRY(record_open(container));
+	TRY(open_directory(container));
 	return record_load(container);
 }
 

@@ -25,9 +25,6 @@ MUST_USE int record_name(struct container *container, const char *root, const ch
 /* Makes and locks the directory. Fails with -EEXIST if the id is taken. */
 MUST_USE int record_claim(struct container *container);
 
-/* Opens the directory and leaves the record unread. Fails with -ENOENT if it is missing. */
-MUST_USE int record_open(struct container *container);
-
 /* Fails with -ENOENT if there is no record, and with -EPROTO for a later release's. */
 MUST_USE int record_load(struct container *container);
 MUST_USE int record_save(const struct container *container);

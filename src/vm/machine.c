@@ -233,12 +233,8 @@ int machine_set_tap(int control, int tap)
 int machine_connect(int control, uint32_t port)
 {
 	autoclose int ours = -1, theirs = -1;
-	int ends[2];
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail_errno("create a socket pair");
-	ours = ends[0];
-	theirs = ends[1];
+	TRY(socket_pair(SOCK_STREAM, &ours, &theirs));
 	TRY(command(control, &(struct vmm_request){ VMM_CONNECT, .port = port }, theirs));
 	return fd_take(&ours);
 }

@@ -1,7 +1,6 @@
 #include "vm/network.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/procfs.h"
@@ -61,14 +60,11 @@ static int has_interfaces(struct container *container)
 static int prepare_namespace(struct arena *arena, int netns, const char *mode, int *tap,
                              struct buffer *script)
 {
-	autoclose int file = memfd_create("network", MFD_CLOEXEC);
+	autoclose int file = fd_in_memory(NULL, 0);
 	autoclose int ours = -1, theirs = -1;
-	int ends[2];
 
-	if (file < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail_errno("prepare agentbox-vmnet's descriptors");
-	ours = ends[0];
-	theirs = ends[1];
+	TRY(file);
+	TRY(socket_pair(SOCK_SEQPACKET, &ours, &theirs));
 	TRY(spawn_helper((const char *const[]){ "agentbox-vmnet", mode, NULL },
 	                 (const int[]){ netns, theirs, file }, 3));
 	fd_close(&theirs);
