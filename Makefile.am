@@ -109,7 +109,7 @@ libvm_a_SOURCES = \
 	src/vm/machine.c src/vm/machine.h \
 	src/vm/network.c src/vm/network.h \
 	src/vm/oom.c src/vm/oom.h \
-	src/vm/pod.c src/vm/pod.h \
+	src/vm/pod.c src/vm/pod.h src/vm/pod_size.c \
 	src/vm/proxy.c src/vm/proxy.h \
 	src/vm/shares.c src/vm/shares.h \
 	src/vm/size.c src/vm/size.h \

@@ -73,8 +73,7 @@ static int raise_limits(void)
 		return fail_errno("raise the resource limits");
 	/* Each container is given its own score, and so is what the OOM killer chooses. */
 	TRY(file_write_setting(AT_FDCWD, "/proc/self/oom_score_adj", "-1000"));
-	/* On a host, a container may map more than its limit. Here that is more than the machine
-	 * has. */
+	/* On a host, a container may map more than its limit, which here is all that there is. */
 	return file_write_setting(AT_FDCWD, "/proc/sys/vm/overcommit_memory", "1");
 }
 

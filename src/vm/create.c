@@ -22,34 +22,25 @@ struct creation {
 
 int vm_is_asked_for(const struct oci_config *config)
 {
-	bool asked = config->vm;
+	const char *isolation = oci_annotation(config, "agentbox.isolation");
 
+	if (isolation && !text_has_word("vm namespace", " ", isolation))
+		return fail(EINVAL,
+		            "annotations: agentbox.isolation is \"%s\", and not vm or namespace",
+		            isolation);
 	/* An annotation can only tighten, so "namespace" takes nothing away. */
-	FOREACH (annotation, config->annotations) {
-		if (!streq(annotation->key, "agentbox.isolation"))
-			continue;
-		if (!text_has_word("vm namespace", " ", annotation->value))
-			return fail(EINVAL,
-			            "annotations: agentbox.isolation is \"%s\", and not vm or "
-			            "namespace",
-			            annotation->value);
-		asked |= streq(annotation->value, "vm");
-	}
-	return asked;
+	return config->vm || (isolation && streq(isolation, "vm"));
 }
 
 /* As with isolation, an annotation can only tighten. */
 static int choose_templates(struct arena *arena, const struct oci_config *config,
                             const char *choice, const char **out)
 {
-	FOREACH (annotation, config->annotations) {
-		if (!streq(annotation->key, "agentbox.templates"))
-			continue;
-		if (!streq(annotation->value, TEMPLATES_OFF))
-			return fail(EINVAL, "annotations: agentbox.templates can only be off");
-		choice = TEMPLATES_OFF;
-	}
-	*out = templates_directory(arena, choice);
+	const char *annotation = oci_annotation(config, "agentbox.templates");
+
+	if (annotation && !streq(annotation, TEMPLATES_OFF))
+		return fail(EINVAL, "annotations: agentbox.templates can only be off");
+	*out = templates_directory(arena, annotation ? annotation : choice);
 	return 0;
 }
 
@@ -89,8 +80,7 @@ static int find_template(struct arena *arena, const struct creation *creation)
 	return saved;
 }
 
-/* A tenant can call any container a sandbox, so the VMM takes its limits along, but not its weight.
- */
+/* A tenant can call any container a sandbox, so the VMM takes its limits, but not its weight. */
 static struct oci_resources limits_of_sandbox(struct arena *arena, const struct creation *creation)
 {
 	const struct oci_config *alone =

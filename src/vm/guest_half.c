@@ -7,13 +7,6 @@
 
 #include "guest/protocol.h"
 
-static struct buffer finish(struct arena *arena, struct json_writer *out)
-{
-	const char *text = json_writer_finish(out);
-
-	return (struct buffer){ arena_strndup(arena, text, strlen(text)), strlen(text) };
-}
-
 static struct oci_process without_host_settings(const struct oci_process *process)
 {
 	struct oci_process guest = *process;
@@ -164,5 +157,5 @@ struct buffer halves_guest_config(struct arena *arena, const struct oci_config *
 	copy_members(arena, out, member(config->source, "hooks"), "startContainer");
 	json_close(out);
 	put_linux(arena, out, config, pod);
-	return finish(arena, out);
+	return json_writer_copy(arena, out);
 }

@@ -1,5 +1,4 @@
-/* Engines learn of an OOM kill only from the host's cgroup, so one in the guest is repeated there.
- */
+/* Engines learn of an OOM kill only from the host's cgroup, so a guest's is repeated there. */
 #pragma once
 
 /*

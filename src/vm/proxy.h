@@ -29,8 +29,7 @@ struct proxy {
 	}
 void proxy_close(struct proxy *proxy);
 
-/* Has the guest prepare the process, by GUEST_CREATE or GUEST_EXEC, and then drops all privilege.
- */
+/* Drops all privilege, and has the guest prepare the process, by GUEST_CREATE or GUEST_EXEC. */
 MUST_USE int proxy_prepare(struct proxy *proxy, const struct launch *launch,
                            enum guest_operation operation, struct buffer json);
 

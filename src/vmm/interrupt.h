@@ -1,5 +1,4 @@
-/* An edge-triggered line into the guest. The devices' tests, which have no KVM, supply their own.
- */
+/* An edge-triggered line into the guest. The devices' tests have no KVM, and supply their own. */
 #pragma once
 
 #include <stdint.h>

@@ -50,8 +50,7 @@ int fs_write(struct fs_request *request)
 {
 	const struct fuse_write_in *in = request->in;
 	const size_t start = sizeof(request->header) + sizeof(*in);
-	/* The host may have appended since the guest saw the size. Mapped pages go where they are.
-	 */
+	/* The host may have appended since the guest saw the size. Mapped pages stay in place. */
 	const bool append = (in->flags & O_APPEND) && !(in->write_flags & FUSE_WRITE_CACHE);
 	struct iovec *slice = request->server->slice;
 	autoclose int fd = -1;

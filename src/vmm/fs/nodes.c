@@ -282,8 +282,7 @@ void fs_node_unlinked(struct fs_nodes *nodes, struct fs_node *node, const struct
 {
 	if (node == node->share || (!last && !is_named(node, parent, name)))
 		return;
-	/* One that has another name can be found again, and so leaves room for those that cannot.
-	 */
+	/* One with another name can be found again, and so leaves room for those that cannot. */
 	if (fs_nodes_may_pin(nodes, last ? 2 : 1))
 		fs_node_set_pinned(nodes, node, true);
 	if (last)

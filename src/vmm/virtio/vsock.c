@@ -32,8 +32,7 @@ static struct stream *find_stream(struct vsock_device *vsock, const struct virti
 	return stream->state == STREAM_NEW || stream->state == STREAM_CLOSED ? NULL : stream;
 }
 
-/* The connection that says "ready" is accepted, greeted and forgotten, so its close is reset too.
- */
+/* The connection that says "ready" is accepted, greeted and forgotten, so its close is reset. */
 static void answer_stray(struct vsock_device *vsock, const struct virtio_vsock_hdr *header)
 {
 	const bool ready = !vsock->guest_listens && header->op == VIRTIO_VSOCK_OP_REQUEST &&

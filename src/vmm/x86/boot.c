@@ -13,15 +13,13 @@
 #include "vmm/x86/layout.h"
 
 static const char *const parameters[] = {
-	/* Each character is two VM exits. Unless "quiet" is first, the early console gets it all.
-	 */
+	/* A character is two VM exits. Unless "quiet" is first, the early console gets it all. */
 	"quiet console=ttyS0 earlyprintk=ttyS0 8250.skip_txen_test=1",
 	/* A broken kernel resets at once, through a port that the VMM watches. */
 	"oops=panic panic=-1 reboot=k",
 	/* KVM keeps the counters in step, and checking that takes milliseconds a processor. */
 	"tsc=reliable",
-	/* Mounts, cgroups and namespaces wait for grace periods, which are otherwise whole ticks.
-	 */
+	/* Mounts, cgroups and namespaces wait for grace periods, otherwise of whole ticks. */
 	"rcupdate.rcu_expedited=1",
 	/* Every device reaches all memory. */
 	"swiotlb=noforce",

@@ -53,8 +53,7 @@ int vcpu_state_begin(int kvm, int vcpu, struct vcpu_state *state)
 	return 0;
 }
 
-/* A new processor has the others already. KVM lists the TSC before the deadline that rests on it.
- */
+/* A new processor has the others already. KVM lists the TSC before the deadline based on it. */
 static int keep_changed_msrs(int vcpu, struct msrs *msrs)
 {
 	struct msrs now = *msrs;
