@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # What the benchmarks of plain containers share: a work directory, bundles, and the peers.
+#
+#   MICROVM=1   also time agentbox-vm, which needs KVM and `make guest-kernel install`
 here=$(dirname "$(realpath "$0")")
 lab=$here/../tests/lab
 through=() # a command that the runtimes are started through
@@ -26,6 +28,8 @@ prepare() {
 	add_peer runtimes "$work/peers/bin/crun"
 	add_peer runtimes /usr/bin/crun
 	add_peer runtimes "$(PATH=$work/peers/bin:$PATH command -v runc)"
+	ln -s agentbox "$work/bin/agentbox-vm"
+	[[ ! ${MICROVM:-} ]] || runtimes+=("microvm=$work/bin/agentbox-vm")
 }
 
 # make_bundle NAME JQ_FILTER COMMAND...: what Docker would send, changed by the filter.

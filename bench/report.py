@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Turns samples, as lines of "scenario runtime value [cpu]", into a table of medians and ratios.
 
-The first runtime is ours. Each ratio is the best peer's median divided by ours. A peer whose name
-ends in * does a smaller job: it is shown, and counts in no ratio.
+The first runtime is ours. Each ratio is the best peer's median divided by ours. One whose name
+ends in * does a smaller job, and "microvm" a larger one: they are shown, and count in no ratio.
 """
 
 import math
@@ -21,7 +21,7 @@ def ratio(by_runtime, runtimes, column):
     ours, *peers = (
         statistics.median(sample[column] for sample in by_runtime[name])
         for name in runtimes
-        if name in by_runtime and not name.endswith("*")
+        if name in by_runtime and not name.endswith(("*", "microvm"))
     )
     return f"{min(peers) / ours:.1f}x" if peers else ""
 
