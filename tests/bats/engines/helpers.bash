@@ -11,7 +11,7 @@ export LAB_SCRIPTS=${BASH_SOURCE[0]%/*}/../../lab
 BUSYBOX=localhost/busybox:test
 DEBIAN=localhost/debian:test
 # A program that runs until SIGTERM, says when it is ready for it, and then exits with 3.
-SERVICE=(sh -c 'trap "exit 3" TERM; touch /tmp/ready; while :; do sleep 0.1; done')
+SERVICE=(sh -c 'trap "exit 3" TERM; touch /tmp/ready; while :; do sleep 1000 & wait; done')
 # A program that needs 256 MiB at once.
 HOG=(dd if=/dev/zero of=/dev/null bs=256M count=1)
 

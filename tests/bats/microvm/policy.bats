@@ -111,7 +111,7 @@ new_member() {
 }
 
 @test "a guest gets SIGTERM at the deadline" {
-	policy '{timeout: "5s"}'
-	run_script 'trap "exit 3" TERM; while :; do sleep 0.1 || :; done'
+	policy '{timeout: "15s"}'
+	run_script 'trap "exit 3" TERM; while :; do sleep 1000 & wait; done'
 	assert_exit 3
 }
