@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -12,6 +11,7 @@
 #include "base/beneath.h"
 #include "base/error.h"
 #include "base/privilege.h"
+#include "container/windows.h"
 #include "vmm/probe.h"
 
 #define SUFFIX ".template"
@@ -33,45 +33,20 @@ const char *templates_directory(struct arena *arena, const char *choice)
 	                    user_runtime_directory() ? user_runtime_directory() : "/run");
 }
 
-static int check_outside(const char *directory, const char *source)
-{
-	autofree char *shared = realpath(source, NULL);
-
-	if (shared && path_is_within(directory, shared))
-		return fail(EPERM, "%s holds the microVMs' templates, and can only be read-only",
-		            source);
-	return 0;
-}
-
-/* "ro" leaves the submounts of an rbind as they were. */
-static bool keeps_read_only(struct arena *arena, const struct oci_mount *mount, const char *source,
-                            const char *directory)
-{
-	return (mount->recursive_attributes.set & MOUNT_ATTR_RDONLY) ||
-	       ((mount->attributes.set & MOUNT_ATTR_RDONLY) &&
-	        (!(mount->flags & OCI_MOUNT_BIND_RECURSIVE) ||
-	         path_mount_id(arena, source) == path_mount_id(arena, directory)));
-}
-
 int templates_check_reach(struct container *container, const char *choice)
 {
 	const char *chosen = templates_directory(&container->arena, choice);
 	const char *named = chosen ? chosen : templates_directory(&container->arena, NULL);
 	autofree char *real = realpath(named, NULL);
 	const char *directory = real ? real : named;
-	const struct oci_config *config = container->config;
+	const window_list windows = windows_of(container);
 
-	if (!config->root.readonly)
-		TRY(check_outside(directory, container->record.rootfs));
-	FOREACH (mount, config->mounts) {
-		const char *source;
-
-		if (!(mount->flags & OCI_MOUNT_BIND) || !mount->source)
-			continue;
-		source = container_path_in_bundle(container, mount->source);
-		if (!keeps_read_only(&container->arena, mount, source, directory))
-			TRY(check_outside(directory, source));
-	}
+	FOREACH (window, windows)
+		if (path_is_within(directory, window->source) &&
+		    !window_is_read_only(&container->arena, window, directory))
+			return fail(EPERM,
+			            "%s holds the microVMs' templates, and can only be read-only",
+			            window->source);
 	return 0;
 }
 
