@@ -1,6 +1,5 @@
 /* The pending changes as a patch in git's format. diff(1) makes the hunks. */
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -73,11 +72,12 @@ static int print_change(const struct discard *discard, const char *program,
 	const char *a = label(&arena, "a", change->path), *b = label(&arena, "b", change->path);
 	autoclose int before = discard_open_content(discard->top, change->path, change->before);
 	autoclose int after = discard_open_content(discard->upper, change->path, change->after);
-	autoclose int output = memfd_create("diff", MFD_CLOEXEC);
+	autoclose int output = fd_in_memory(NULL, 0);
 	struct buffer hunks;
 
 	TRY(before);
 	TRY(after);
+	TRY(output);
 	TRY(run_diff((const char *[]){ program, "-u", "--label", change->before ? a : "/dev/null",
 	                               "--label", change->after ? b : "/dev/null", "-", "/dev/fd/3",
 	                               NULL },

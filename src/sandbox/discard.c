@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/xattr.h>
 
 #include "base/beneath.h"
@@ -95,15 +94,11 @@ int discard_open_content(int root, const char *path, mode_t mode)
 {
 	autoarena struct arena arena = { 0 };
 	const char *target = S_ISLNK(mode) ? files_link_target(&arena, root, path) : "";
-	autoclose int fd = -1;
 	struct stat info;
 
 	if (S_ISREG(mode))
 		return files_open(root, path, &info);
-	fd = memfd_create("content", MFD_CLOEXEC);
-	if (fd < 0 || !target || pwrite(fd, target, strlen(target), 0) < 0)
-		return fail_errno("read %s", path);
-	return fd_take(&fd);
+	return target ? fd_in_memory(target, strlen(target)) : fail_errno("read %s", path);
 }
 
 /* A file is in the upper layer as soon as it has been opened for writing. */

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include "base/beneath.h"
@@ -95,17 +94,6 @@ int files_refresh_link(int root, const char *path, const char *target)
 	if (unlinkat(parent, name, 0) < 0)
 		unlinkat(parent, name, AT_REMOVEDIR);
 	return symlinkat(target, parent, name) < 0 ? fail_errno("create the link %s", path) : 0;
-}
-
-int files_in_memory(const char *text)
-{
-	autoclose int fd = memfd_create("text", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return fail_errno("create a memory file");
-	TRY(fd_write_all(fd, text, strlen(text)));
-	lseek(fd, 0, SEEK_SET);
-	return fd_take(&fd);
 }
 
 int files_copy(int from, int to)

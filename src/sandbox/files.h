@@ -29,8 +29,6 @@ MUST_USE int files_parent(int root, const char *path, bool make, const char **na
 MUST_USE int files_refresh(int root, const char *path, const char *text);
 MUST_USE int files_refresh_link(int root, const char *path, const char *target);
 
-MUST_USE int files_in_memory(const char *text);
-
 /* Copies all of `from`, and its time of modification. */
 MUST_USE int files_copy(int from, int to);
 

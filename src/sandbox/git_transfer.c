@@ -53,7 +53,8 @@ static bool is_valid_ref(const char *text)
 /* A file of our own, so that what is written is what was checked. */
 static int checked_ref(const char *text)
 {
-	return is_valid_ref(text) ? files_in_memory(text) : fail(EINVAL, "it is not a ref");
+	return is_valid_ref(text) ? fd_in_memory(text, strlen(text))
+	                          : fail(EINVAL, "it is not a ref");
 }
 
 /* Adds the packed refs that only flow in, or else the others. Git does without all other lines. */
@@ -84,7 +85,7 @@ static int checked_packed_refs(const struct git *git, int fd)
 	text = end = arena_alloc(&arena, own.size + host.size + sizeof("\n\n"), 1);
 	TRY(copy_packed(&end, own.data, false));
 	TRY(copy_packed(&end, host.data, true));
-	return files_in_memory(text);
+	return fd_in_memory(text, strlen(text));
 }
 
 /* Fails with -EAGAIN if the file is no longer the one that has this stamp. */

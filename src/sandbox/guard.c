@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
@@ -227,7 +226,7 @@ int guard_start(struct guard *guard, int proc, pid_t init)
 		return 0;
 	parent = getpid();
 	patrol.init = pidfd = pidfd_open(init, 0);
-	guard->notes = notes = memfd_create("notes", MFD_CLOEXEC);
+	guard->notes = notes = fd_in_memory(NULL, 0);
 	if (pidfd < 0 || notes < 0 || (guard->pid = fork()) < 0)
 		return fail_errno("watch the hidden files");
 	if (guard->pid > 0) {

@@ -1,7 +1,6 @@
 #include "sandbox/rules.h"
 
 #include <ctype.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "policy/trust.h"
@@ -25,13 +24,12 @@ static struct policy_network *network_of(struct arena *arena, struct policy *pol
 
 static int hold(struct arena *arena, struct rules *rules, const char *value, const char **path)
 {
-	const int fd = memfd_create("secret", MFD_CLOEXEC);
+	const int fd = fd_in_memory(value, strlen(value));
 
-	if (fd < 0)
-		return fail_errno("create a memory file");
+	TRY(fd);
 	*LIST_APPEND(arena, rules->held) = fd;
 	*path = arena_printf(arena, "/proc/%d/fd/%d", getpid(), fd);
-	return fd_write_all(fd, value, strlen(value));
+	return 0;
 }
 
 static int add_allowed(struct arena *arena, struct rules *rules, const char *text)

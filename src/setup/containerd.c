@@ -50,8 +50,9 @@ static const char *plugin_name(struct arena *arena, const char *text)
 	char version = '1';
 	const char *line;
 
-	while ((line = strsep(&rest, "\n")) && line[strspn(line, " \t")] != '[')
-		(void)sscanf(line, " version = %c", &version);
+	while ((line = strsep(&rest, "\n")) && *(line += strspn(line, " \t")) != '[')
+		if ((line = text_after(line, "version")) && strspn(line, " \t=") > 0)
+			version = line[strspn(line, " \t=")];
 	if (version == '1')
 		return "cri";
 	return version == '2' ? "io.containerd.grpc.v1.cri" : "io.containerd.cri.v1.runtime";
