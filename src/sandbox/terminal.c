@@ -15,17 +15,14 @@ static int host(const struct terminal *terminal)
 
 int terminal_prepare(struct terminal *terminal, struct process_options *options)
 {
-	int ends[2], count = 0;
+	int count = 0;
 
 	for (int fd = 0; fd < 3; fd++)
 		if (isatty(fd))
 			terminal->streams[count++] = (char)('0' + fd);
 	if (count == 0)
 		return 0;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail_errno("create a socket");
-	terminal->control = ends[0];
-	terminal->init_end = ends[1];
+	TRY(socket_pair(SOCK_SEQPACKET, &terminal->control, &terminal->init_end));
 	terminal->wanted = terminal->interactive = text_after(terminal->streams, "01");
 	for (const char *digit = terminal->streams; *digit; digit++)
 		options->stdio[*digit - '0'] = terminal->init_end;
