@@ -2,9 +2,9 @@
 #include "vm/vm.h"
 
 #include "base/log.h"
-#include "base/procfs.h"
 #include "vm/halves.h"
 #include "vm/network.h"
+#include "vm/oom.h"
 #include "vm/proxy.h"
 #include "vm/size.h"
 #include "vm/template.h"
@@ -121,8 +121,7 @@ static int populate(struct stand_in *self, struct rootfs *rootfs)
 	if (creation->pod.role != POD_MEMBER)
 		TRY(self->fds[PROXY_NETWORK_CLAIM] = network_claim());
 	if (container->config->os.resources.memory.limit > 0)
-		TRY(self->fds[PROXY_OOM_SCORE] =
-		            procfs_open_file(container->proc, "self/oom_score_adj", O_RDWR));
+		TRY(self->fds[PROXY_OOM_SCORE] = oom_open_score(container->proc));
 	return proxy_explain(&creation->proxy, shares_populate(&creation->shares, rootfs));
 }
 

@@ -3,13 +3,28 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/fd.h"
+#include "base/procfs.h"
 
 enum {
 	STEP = 4 << 20
 };
+
+/* The files of a hidden process are the host's root's, which it no longer is in a user namespace.
+ */
+int oom_open_score(int proc)
+{
+	const int dumpable = prctl(PR_GET_DUMPABLE) == 1;
+	int score;
+
+	prctl(PR_SET_DUMPABLE, 1);
+	score = procfs_open_file(proc, "self/oom_score_adj", O_RDWR);
+	prctl(PR_SET_DUMPABLE, dumpable);
+	return score;
+}
 
 void oom_reenact(int *score)
 {

@@ -13,6 +13,12 @@ vmm_pid() {
 	done
 }
 
+has_seen_oom_kill() {
+	local events=memory.oom_control
+	! is_cgroup_v2 || events=memory.events
+	[[ $(cgroup_value "$events") =~ oom_kill\ [1-9] ]]
+}
+
 # run_until_ready SCRIPT [FILTER]: in the foreground of a background job, whose pid is RUNNER.
 run_until_ready() {
 	set_script "$@"
@@ -106,6 +112,15 @@ run_until_ready() {
 	assert_matches "$(<"/proc/$(vmm_pid)/status")" $'Uid:\t100000\t'
 	run inside 'echo >/volume/hosts'
 	assert_failure "Permission denied"
+}
+
+@test "with a user namespace too, an OOM kill shows in the cgroup that engines watch" {
+	chown -R 100000:100000 "$ROOTFS"
+	configure 'user_namespace(100000) | .linux.resources.memory.limit = 16777216'
+	start_container
+	run runtime exec "$ID" dd if=/dev/zero of=/dev/null bs=64M count=1
+	assert_exit 137
+	wait_for has_seen_oom_kill
 }
 
 @test "a socket or device of the host cannot be a volume" {
