@@ -4,6 +4,7 @@
 #include <link.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
+#include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -34,6 +35,24 @@ static bool is_sealed(int program)
 		return true;
 	seals = fcntl(program, F_GET_SEALS);
 	return seals >= 0 && (seals & SEALS) == SEALS;
+}
+
+/* A caller with no capability cannot give a container root's id, or any power over root's files. */
+static bool is_out_of_reach(int program)
+{
+	struct stat info;
+	cap_t held, none;
+	bool powerless;
+
+	if (geteuid() == 0 || getuid() == 0 || fstat(program, &info) < 0 || info.st_uid != 0 ||
+	    (info.st_mode & (S_IWGRP | S_IWOTH)))
+		return false;
+	held = allocated(cap_get_proc());
+	none = allocated(cap_init());
+	powerless = cap_compare(held, none) == 0;
+	cap_free(held);
+	cap_free(none);
+	return powerless;
 }
 
 /*
@@ -106,6 +125,8 @@ int seal_executable(char *const *argv)
 		prctl(PR_SET_NAME, program_invocation_short_name);
 		return 0;
 	}
+	if (is_out_of_reach(program))
+		return 0;
 	image = open_through_overlay();
 	if (image >= 0 && shows_program(image, program))
 		fexecve(image, argv, environ);

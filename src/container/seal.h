@@ -1,6 +1,6 @@
 /*
  * A container can make the runtime execute /proc/self/exe, and so get hold of the program's file.
- * Whatever is going to enter one therefore first restarts from an image that nobody can write.
+ * Whatever is going to enter one therefore first restarts from an image that it cannot write.
  */
 #pragma once
 

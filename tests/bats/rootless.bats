@@ -199,3 +199,18 @@ NESTED_LIFECYCLE='/agentbox create inner; /agentbox start inner
 	assert_prints 0 agentbox sleep
 	assert_nothing_left
 }
+
+@test "rootless: the runtime runs from a sealed copy unless only root can write its file" {
+	local owner mode sealed
+	while read -r owner mode sealed; do
+		install -o "$owner" -m "$mode" "$AGENTBOX" "$WORK/copy"
+		RUNTIME=("${AS_TESTER[@]}" "$WORK/copy" --root "$STATE")
+		create_container
+		assert_matches "$(readlink "/proc/$(container_pid)/exe")" "$sealed"
+		runtime delete --force "$ID"
+	done <<-EOT
+		0 755 /copy$
+		0 757 ^/memfd:
+		$TESTER 555 ^/memfd:
+	EOT
+}
