@@ -50,8 +50,10 @@ int cgroup_destroy(struct cgroup *cgroup, bool undo)
 	/* A unit that was never located may be someone else's. If ours, it is empty, and ends. */
 	if (!tracker)
 		return 0;
-	/* Stopping a unit that has processes would give them seconds to react to SIGTERM. */
-	if (cgroup->unit) {
+	/* systemd ends an empty scope unasked, and by now it mostly has. */
+	if (cgroup->unit && access(tracker->path, F_OK) == 0) {
+		/* Stopping a unit that has processes would give them seconds to react to SIGTERM.
+		 */
 		TRY(cgroup_signal(cgroup, SIGKILL));
 		TRY(systemd_stop(cgroup));
 	}

@@ -21,7 +21,7 @@ static int parse_pid(const char *text, uint32_t *out)
 	return 0;
 }
 
-/* A unit that failed keeps its name until it is reset. Any other unit is left as it is. */
+/* Another runtime's unit may keep the name after failing. Any other unit is left as it is. */
 static int reset_failed(sd_bus *bus, const char *unit)
 {
 	automessage sd_bus_message *call = NULL;
@@ -50,6 +50,8 @@ static int start_scope(sd_bus *bus, const char *unit, char **args)
 		                         "devices"));
 	/* At shutdown the engine stops its containers, each with its own signal and grace. */
 	TRY(message_put_property(call, "DefaultDependencies", "b", false));
+	/* Even one that has failed, as by an OOM kill, goes with its cgroup. */
+	TRY(message_put_property(call, "CollectMode", "s", "inactive-or-failed"));
 	if (is_set(slice))
 		TRY(message_put_property(call, "Slice", "s", slice));
 	TRY(properties_append(call, NULL, args + 2));
@@ -60,20 +62,12 @@ static int start_scope(sd_bus *bus, const char *unit, char **args)
 
 static int start(sd_bus *bus, const char *unit, char **args)
 {
-	struct saved_error cause;
-	int result = start_scope(bus, unit, args);
+	const int result = start_scope(bus, unit, args);
 
-	if (result == -EEXIST) {
-		TRY(reset_failed(bus, unit));
-		result = start_scope(bus, unit, args);
-	}
-	if (result >= 0)
-		return 0;
-	cause = error_save();
-	if (reset_failed(bus, unit) < 0)
-		return fail(-result, "%s; and the unit may remain", cause.text);
-	error_restore(&cause);
-	return result;
+	if (result != -EEXIST)
+		return result;
+	TRY(reset_failed(bus, unit));
+	return start_scope(bus, unit, args);
 }
 
 static int update(sd_bus *bus, const char *unit, char **args)
@@ -110,10 +104,7 @@ static int stop(sd_bus *bus, const char *unit, char **args)
 	(void)args;
 	TRY(manager_prepare(bus, &call, "StopUnit", "ss", unit, "replace"));
 	result = manager_call_and_wait(call);
-	if (result == -ENOENT)
-		return 0;
-	TRY(result);
-	return reset_failed(bus, unit);
+	return result == -ENOENT ? 0 : result;
 }
 
 static const struct verb {

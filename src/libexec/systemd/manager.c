@@ -21,7 +21,6 @@ enum {
 	USEC_PER_SEC = 1000000,
 };
 
-/* The manager's own socket needs no bus daemon, and saves the round trips through one. */
 static int connect_directly(const char *runtime_dir, sd_bus **out)
 {
 	autofree char *address = xasprintf("unix:path=%s/systemd/private", runtime_dir);
@@ -35,14 +34,19 @@ static int connect_directly(const char *runtime_dir, sd_bus **out)
 	return 0;
 }
 
+/*
+ * The system bus is the quicker way, as the manager builds all its interfaces anew for each direct
+ * client. A user's session bus may have no manager on it.
+ */
 int manager_connect(bool user, sd_bus **out)
 {
 	autofree char *usual_dir = xasprintf("/run/user/%u", getuid());
-	const char *dir = user ? getenv("XDG_RUNTIME_DIR") : "/run";
-	int result = connect_directly(is_set(dir) ? dir : usual_dir, out);
+	const char *dir = getenv("XDG_RUNTIME_DIR");
+	int result = user ? connect_directly(is_set(dir) ? dir : usual_dir, out)
+	                  : sd_bus_open_system(out);
 
 	if (result < 0)
-		result = user ? sd_bus_open_user(out) : sd_bus_open_system(out);
+		result = user ? sd_bus_open_user(out) : connect_directly("/run", out);
 	if (result >= 0)
 		return 0;
 	errno = result == -ENOMEDIUM ? ENOENT : -result;
