@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/pidfd.h>
+#include <sys/prctl.h>
 
 #include "base/socket.h"
 #include "gateway/inbound.h"
@@ -116,6 +117,8 @@ int main(int argc, char **argv)
 		(void)fputs("agentbox-gateway is started by agentbox\n", stderr);
 		return EXIT_FAILURE;
 	}
+	/* At once: the workload may run for long before the first packet brings on the jail. */
+	prctl(PR_SET_DUMPABLE, 0);
 	gateway.id = argv[1];
 	(void)signal(SIGPIPE, SIG_IGN);
 	if (run() < 0)
