@@ -14,11 +14,20 @@ static const char *const secrets_of_root[] = {
 	"/etc/docker",  "/etc/kubernetes",  "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
 };
 
-bool covers_exempt(const struct project *project, const struct sandbox_options *options,
-                   const char *real)
+bool covers_exempt(const struct view *view, const struct sandbox_options *options, const char *real)
 {
-	return project_names(project, options->read, real) ||
-	       project_names(project, options->write, real);
+	const struct project *project = view->project;
+	const string_list flags[] = { options->read, options->write };
+	const char *named;
+
+	/* Not through a link that the command has put there meanwhile. */
+	FOREACH_IN_TABLE (paths, flags)
+		FOREACH (path, *paths)
+			if (view_locate(view, project_expand(project, project->cwd, *path),
+			                &named) == 0 &&
+			    streq(named, real))
+				return true;
+	return false;
 }
 
 /* Covers a secret, which the guard is to keep covered. */
@@ -102,7 +111,7 @@ static int hide_found(struct view *view, const struct sandbox_options *options, 
 	if (real ? !path_is_within(real, project->top)
 	         : errno == ENOENT || files_link_target(project->arena, AT_FDCWD, path))
 		return 0;
-	if (real && (covers_exempt(project, options, real) || !view_shows(view, real)))
+	if (real && (covers_exempt(view, options, real) || !view_shows(view, real)))
 		return 0;
 	if (!real || !hide_real(view, real))
 		return fail(EPERM,

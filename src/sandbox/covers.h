@@ -6,7 +6,7 @@
 #include "sandbox/view.h"
 
 /* Whether --read or --write names it, so that it is not to be hidden. */
-bool covers_exempt(const struct project *project, const struct sandbox_options *options,
+bool covers_exempt(const struct view *view, const struct sandbox_options *options,
                    const char *real);
 
 /* The --hide patterns that apply within the workspace, relative to its top. */

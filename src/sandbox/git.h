@@ -13,6 +13,12 @@ enum git_moment {
 	GIT_AT_END,
 };
 
+struct git_setting {
+	struct pair entry;
+	const char *file; /* its real path, or NULL */
+};
+typedef LIST(struct git_setting) git_settings;
+
 struct git {
 	const struct project *project;
 	struct view *view;
@@ -25,7 +31,7 @@ struct git {
 	string_list hidden;   /* paths that must not show as changes */
 
 	/* From the host's settings. */
-	const char *config; /* for the private directory */
+	git_settings settings; /* for the private directory */
 	string_list remotes;
 	const char *obstacle; /* a format that cannot be mirrored, or NULL */
 };

@@ -109,14 +109,13 @@ static bool is_current(ledger kept, ledger usual)
 	return kept.count >= usual.count;
 }
 
-/* The file that an include names, or NULL for any other setting. */
+/* The file that an include names, or NULL for any other setting. Its ".." may follow a link. */
 static const char *included_by(const struct project *project, const struct setting *setting)
 {
 	if (!setting->origin || !words_match("include.path includeif.*.path", setting->key))
 		return NULL;
-	return path_clean(project->arena,
-	                  project_expand(project, path_parent(project->arena, setting->origin),
-	                                 setting->value));
+	return project_expand(project, path_parent(project->arena, setting->origin),
+	                      setting->value);
 }
 
 static int ask(const struct git *git, setting_entries *out)
@@ -181,8 +180,10 @@ static void note(struct git *git, const struct setting *setting)
 {
 	const struct project *project = git->project;
 	const char *key = setting->key, *remote = text_after(key, "remote.");
+	const char *included = included_by(project, setting);
 
-	view_watch(git->view, included_by(project, setting));
+	if (included)
+		view_watch(git->view, path_clean(project->arena, included));
 	if (streq(key, "core.hookspath") || streq(key, "core.fsmonitor")) {
 		const char *path = project_expand(project, project->top, setting->value);
 
@@ -244,12 +245,14 @@ int git_read_settings(struct git *git)
 	const struct project *project = git->project;
 	struct arena *arena = project->arena;
 	const char *ignores = in_config_home(project, "git/ignore");
-	pair_list personal = { 0 }, own = { 0 };
+	pair_list personal = { 0 };
+	bool trusted = true; /* until a file that a sandbox can write has included another */
 	struct pair origin = { 0 };
 	setting_entries all = { 0 };
 	const int result = ask(git, &all);
 
 	git->remotes = (string_list){ 0 };
+	git->settings = (git_settings){ 0 };
 	if (result == -ENOENT)
 		git->obstacle = "git is not installed outside";
 	else if (result < 0)
@@ -265,19 +268,41 @@ int git_read_settings(struct git *git)
 		if (text_has_word("local worktree", " ", setting->scope)) {
 			if (is_in_repository(project, file) ? !words_match(withheld_keys, entry.key)
 			                                    : words_match(personal_keys, entry.key))
-				*LIST_APPEND(arena, own) = entry;
-		} else if (streq(entry.key, "core.excludesfile") &&
+				*LIST_APPEND(arena, git->settings) =
+					(struct git_setting){ entry, file };
+		} else if (included_by(project, setting)) {
+			trusted = trusted && may_name_file(git->view, setting);
+		} else if (streq(entry.key, "core.excludesfile") && trusted &&
 		           may_name_file(git->view, setting)) {
 			ignores = project_expand(project, project->top, entry.value);
 		} else if (words_match(personal_keys, entry.key)) {
 			*LIST_APPEND(arena, personal) = entry;
-			if (strstr(entry.key, ".sslcainfo") && may_name_file(git->view, setting))
+			if (strstr(entry.key, ".sslcainfo") && trusted &&
+			    may_name_file(git->view, setting))
 				view_offer(git->view,
 				           project_expand(project, project->top, entry.value));
 		}
 	}
-	git->config = as_file(arena, own, no_maintenance);
 	if (furnish_home(git, personal, ignores) < 0)
 		return project_fail_in_home(project);
 	return 0;
+}
+
+static bool is_hidden(const struct view *view, const char *file)
+{
+	FOREACH (secret, view->hidden)
+		if (file && path_is_within(file, *secret))
+			return true;
+	return false;
+}
+
+const char *git_private_config(const struct git *git)
+{
+	struct arena *arena = git->project->arena;
+	pair_list shown = { 0 };
+
+	FOREACH (setting, git->settings)
+		if (!is_hidden(git->view, setting->file))
+			*LIST_APPEND(arena, shown) = setting->entry;
+	return as_file(arena, shown, no_maintenance);
 }

@@ -13,6 +13,9 @@ MUST_USE int git_run(const struct git *git, const char *index, const char *const
 
 MUST_USE int git_read_settings(struct git *git);
 
+/* The text of the private directory's config, without what comes from hidden files. */
+const char *git_private_config(const struct git *git);
+
 /* git_upstream.c */
 
 /* Passes branches' upstreams on to the host. If `alone`, undoes the sandbox's other settings. */

@@ -94,9 +94,9 @@ int git_settle_config(struct git *git, enum git_moment moment, bool alone)
 			return 0;
 		TRY(git_read_settings(git));
 	} else if (moment != GIT_AT_START ||
-	           (given.data && present.data && streq(given.data, git->config))) {
+	           (given.data && present.data && streq(given.data, git_private_config(git)))) {
 		return 0;
 	}
-	TRY(files_refresh(git->own, "config", git->config));
-	return files_refresh(git->store_fd, GIVEN, git->config);
+	TRY(files_refresh(git->own, "config", git_private_config(git)));
+	return files_refresh(git->store_fd, GIVEN, git_private_config(git));
 }

@@ -115,7 +115,7 @@ static int inspect(struct patrol *patrol, const struct post *post, const struct 
 		return fail_errno("examine %s", path);
 	if (identity == STAMP_ABSENT ||
 	    (known ? known->stamps[0] == identity
-	           : covers_exempt(guard->survey->project, guard->options, path)))
+	           : covers_exempt(guard->git->view, guard->options, path)))
 		return 0;
 	TRY(note(guard, "", path));
 	result = guard->obstacle ? fail(ENOTSUP, "%s", guard->obstacle) : cover(patrol, post, name);
@@ -290,7 +290,7 @@ void guard_report(const struct guard *guard)
 		/* A directory that cannot be read has no identity, and a warning of its own. */
 		if (survey_hides(entry) && entry->stamps[0] != STAMP_ABSENT &&
 		    !was_found(guard, entry) && !ledger_find(guard->late, path) &&
-		    !covers_exempt(guard->survey->project, guard->options, path))
+		    !covers_exempt(guard->git->view, guard->options, path))
 			log_warning("%s was replaced or created during the run, and was not hidden",
 			            path);
 	}

@@ -306,3 +306,19 @@ outside_has() {
 	sandboxed 'grep -r hunter2 ~ || git config user.name'
 	assert_prints 'Ada Tester'
 }
+
+@test "nor does a file that such settings include" {
+	outside 'echo hunter2 >~/private; mv ~/.gitconfig gitconfig; ln -s "$PWD/gitconfig" ~/.gitconfig
+		git config -f ~/more core.excludesFile ~/private'
+	sandboxed "git config -f gitconfig include.path $HOME/more"
+	sandboxed 'grep -r hunter2 ~ || git config user.name'
+	assert_prints 'Ada Tester'
+}
+
+@test "a hidden file that the repository's config includes stays hidden" {
+	outside 'git config -f secrets.ini service.key hunter2; git config include.path ../secrets.ini'
+	sandboxed 'git config service.key'
+	assert_prints hunter2
+	sandboxed --hide secrets.ini 'grep hunter2 .git/config || git config user.name'
+	assert_prints 'Ada Tester'
+}

@@ -92,6 +92,17 @@ replace_twice() {
 	assert_matches "${lines[*]:2}" "^agentbox: warning: $PROJECT/.env.other was .* name it with --write$"
 }
 
+@test "--write exempts no other file that the command links that name to" {
+	start_sandbox --write .env 'ln -s .env.local .env; pause linked
+		until [ ! -w .env.local ]; do sleep 0.02; done; wc -c <.env.local'
+	reached linked
+	outside 'echo KEY=value >.env.local'
+	resume
+	finish "$SANDBOX"
+	assert_success
+	assert_contains "$(<"$OUT")" $'linked\n0\n'
+}
+
 @test "it is covered on the overlay of --discard, while agentbox is stopped" {
 	as_user mkdir ~/out
 	start_sandbox --discard --write ~/out 'echo ready
