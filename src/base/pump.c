@@ -68,6 +68,19 @@ void pump_advance(struct pump *pump, short events)
 	}
 }
 
+void *pump_thread(void *argument)
+{
+	struct pump *const pump = argument;
+
+	while (pump->from >= 0) {
+		struct pollfd watched = pump_watch(pump);
+
+		if (poll(&watched, 1, -1) > 0)
+			pump_advance(pump, watched.revents);
+	}
+	return NULL;
+}
+
 void pump_drain(struct pump *pump)
 {
 	for (int round = 0; pump->from >= 0 && round < MAX_DRAINED; round++) {

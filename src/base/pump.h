@@ -1,4 +1,4 @@
-/* Copies one way between two descriptors, as part of a poll loop. */
+/* Copies one way between two descriptors, as part of a poll loop or in a thread. */
 #pragma once
 
 #include <poll.h>
@@ -25,6 +25,9 @@ struct pollfd pump_watch(const struct pump *pump);
 
 /* `events` is what poll reported for pump_watch(). */
 void pump_advance(struct pump *pump, short events);
+
+/* A start routine for pthread_create(), which runs a pump to its end. */
+void *pump_thread(void *argument);
 
 /* Writes out what can be read now, and waits for no writer. `from` must not block. */
 void pump_drain(struct pump *pump);

@@ -8,7 +8,6 @@
 #include <termios.h>
 
 #include "base/log.h"
-#include "base/pump.h"
 #include "container/credentials.h"
 #include "container/devices.h"
 #include "vm/machine.h"
@@ -183,19 +182,34 @@ static int every_minute(void)
 	return timer;
 }
 
-static int attend(struct proxy *proxy, int signals)
+/* The standard descriptors may be shared, so they stay blocking, and each gets a thread. */
+static int carry_streams(struct proxy *proxy)
 {
-	enum {
-		SESSION = GUEST_STREAM_COUNT,
-		SIGNALS,
-		CLOCK,
-		WATCHED
-	};
 	/* Standard error stays open, for the stand-in's own last words. */
-	struct pump pumps[] = {
+	const struct pump pumps[] = {
 		{ STDIN_FILENO, proxy->streams[0], PUMP_CLOSES_FROM | PUMP_CLOSES_TO },
 		{ proxy->streams[1], STDOUT_FILENO, PUMP_CLOSES_FROM | PUMP_CLOSES_TO },
 		{ proxy->streams[2], STDERR_FILENO, PUMP_CLOSES_FROM },
+	};
+
+	for (int fd = 0; fd < GUEST_STREAM_COUNT; fd++) {
+		if (proxy->streams[fd] < 0)
+			continue;
+		proxy->pumps[fd] = pumps[fd];
+		errno = pthread_create(&proxy->carriers[fd], NULL, pump_thread, &proxy->pumps[fd]);
+		if (errno != 0)
+			return fail_errno("start a thread for stream %d", fd);
+	}
+	return 0;
+}
+
+static int await_exit(struct proxy *proxy, int signals)
+{
+	enum {
+		SESSION,
+		SIGNALS,
+		CLOCK,
+		WATCHED
 	};
 	autoclose int minutes = proxy->steps.fds[PROXY_COMPLAINTS] < 0 ? -1 : every_minute();
 	struct pollfd watched[WATCHED] = {
@@ -205,26 +219,31 @@ static int attend(struct proxy *proxy, int signals)
 	};
 	int status = STILL_RUNNING;
 
-	for (int fd = 0; fd < GUEST_STREAM_COUNT; fd++)
-		if (proxy->streams[fd] < 0)
-			pumps[fd] = PUMP_IDLE;
-	/* The status can overtake the last of the output. */
-	while (status == STILL_RUNNING || pumps[1].from >= 0 || pumps[2].from >= 0) {
-		for (int fd = 0; fd < GUEST_STREAM_COUNT; fd++)
-			watched[fd] = pump_watch(&pumps[fd]);
+	while (status == STILL_RUNNING) {
 		if (TEMP_FAILURE_RETRY(poll(watched, WATCHED, -1)) < 0)
 			return fail_errno("poll");
-		for (int fd = 0; fd < GUEST_STREAM_COUNT; fd++)
-			pump_advance(&pumps[fd], watched[fd].revents);
 		if (watched[SIGNALS].revents)
 			pass_signal(proxy, signals);
 		if (watched[CLOCK].revents && read(minutes, &(uint64_t){ 0 }, sizeof(uint64_t)) > 0)
 			(void)!tell(proxy, GUEST_TIME, 0);
-		if (watched[SESSION].revents && (status = hear(proxy)) != STILL_RUNNING)
-			watched[SESSION].fd = -1;
-		if (status < 0 && status != -EPIPE)
-			break;
+		if (watched[SESSION].revents)
+			status = hear(proxy);
 	}
+	return status;
+}
+
+static int attend(struct proxy *proxy, int signals)
+{
+	int status;
+
+	TRY(carry_streams(proxy));
+	status = await_exit(proxy, signals);
+	if (status < 0 && status != -EPIPE)
+		return status;
+	/* The status can overtake the last of the output. */
+	for (int fd = STDOUT_FILENO; fd < GUEST_STREAM_COUNT; fd++)
+		if (proxy->streams[fd] >= 0)
+			pthread_join(proxy->carriers[fd], NULL);
 	/* A stream also ends when the VMM dies, with the rest of the output in it. */
 	return status < 0 || machine_is_alive(proxy->steps.fds[PROXY_CONTROL])
 	               ? status

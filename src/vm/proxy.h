@@ -4,6 +4,9 @@
  */
 #pragma once
 
+#include <pthread.h>
+
+#include "base/pump.h"
 #include "container/stand_in.h"
 #include "guest/protocol.h"
 
@@ -20,6 +23,8 @@ struct proxy {
 	struct stand_in steps; /* first, so that the steps can find the rest */
 	int session;
 	int streams[GUEST_STREAM_COUNT];
+	struct pump pumps[GUEST_STREAM_COUNT]; /* each is its carrier's alone */
+	pthread_t carriers[GUEST_STREAM_COUNT];
 	bool terminal;
 };
 

@@ -65,6 +65,20 @@ mkdir: can't create directory '/tmp/x': No space left on device"
 	assert_equal "$(<errors)" ended
 }
 
+@test "an output that nobody reads holds up neither signals nor the other streams" {
+	mkfifo unread typed
+	# After the dot, the FIFO fills up in the middle of a write.
+	set_script 'trap "read -r line; echo \$line >&2" USR1; set +e; printf .; yes &
+		sleep 1; echo ready >&2; while :; do wait; done'
+	runtime run --detach "$ID" <>typed 1<>unread 2>"$OUT"
+	wait_for file_has "$OUT" ready
+	runtime kill "$ID" USR1
+	echo heard >typed
+	wait_for file_has "$OUT" heard
+	runtime kill "$ID" KILL
+	wait_for has_status stopped
+}
+
 @test "a terminal has the caller's size, follows a resize, and takes keys" {
 	set_script 'trap "stty size" WINCH; set +e; stty size; until read -r line; do :; done
 		echo "read $line on $(tty)"; exit 9' '.process.terminal = true'
