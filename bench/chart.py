@@ -39,12 +39,12 @@ def draw(y, label, ratios, emulated):
 def main():
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in sys.stdin if line[:2] == "| "]
     bars, y, emulated = [], 2 * LINE, False
-    for label, *_, ratio in rows[1:]:
+    for label, _, peer, _, ratio in rows[1:]:
         ratios = [float(number) for number in re.findall(r"[\d.]+", ratio)]
         if label.startswith("**"):
             emulated = "emulated" in label
-        elif not ratios:
-            continue
+        else:
+            label += f" ({peer})"
         y += LINE if ratios else LINE + 6
         bars += draw(y, label, ratios, emulated)
     width, height = place(TICKS[-1]) + 30, y + LINE
