@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/src -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	-DBINDIR='"$(bindir)"' -DPKGDATADIR='"$(pkgdatadir)"' -DPKGCONFDIR='"$(sysconfdir)/agentbox"' \
 	$(YAJL_CFLAGS) $(SECCOMP_CFLAGS) $(CAP_CFLAGS) $(MNL_CFLAGS) $(SYSTEMD_CFLAGS)
-AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) $(HARDENING_CFLAGS) -ffunction-sections -fdata-sections
+AM_CFLAGS = -std=gnu23 $(WARNING_CFLAGS) $(HARDENING_CFLAGS) -ffunction-sections -fdata-sections
 LINKER_HARDENING = -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections
 AM_LDFLAGS = -pie $(LINKER_HARDENING)
 
@@ -167,12 +167,6 @@ guest_init_SOURCES = \
 	src/guest/vsock.c src/guest/vsock.h
 guest_init_LDFLAGS = $(RUNTIME_LDFLAGS) $(LINKER_HARDENING) -s
 guest_init_LDADD = libprotocol.a libcontainer.a libbase.a $(RUNTIME_LIBS) -lm
-
-BUILT_SOURCES = default-profile.inc
-CLEANFILES += default-profile.inc
-default-profile.inc: $(srcdir)/seccomp-profiles/default.json
-	$(AM_V_GEN)tr -d ' \t\n' <$(srcdir)/seccomp-profiles/default.json | od -An -v -td1 | \
-		sed 's/[0-9][0-9]*/&,/g' >$@
 
 include bench/local.am
 include hooks/local.am

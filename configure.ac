@@ -8,6 +8,8 @@ AC_CANONICAL_HOST
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_PROG_CC
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[static_assert(__GNUC__ >= 16);]])], [],
+	[AC_MSG_ERROR([GCC 16 or later is needed: put it on PATH, or name it in CC])])
 AC_PROG_LN_S
 : "${ARFLAGS=cr}"
 AM_PROG_AR
@@ -40,11 +42,13 @@ WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 
 HARDENING_CFLAGS="-fPIE -fstack-protector-strong -fstack-clash-protection"
+# Structs and unions go whole to the kernel and to guests, so an initializer must leave no byte unset.
+HARDENING_CFLAGS="$HARDENING_CFLAGS -fzero-init-padding-bits=all"
 AS_IF([test "$enable_sanitizers" = yes], [
 	HARDENING_CFLAGS="$HARDENING_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"
 	enable_static_link=no
 ], [
-	HARDENING_CFLAGS="$HARDENING_CFLAGS -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2"
+	HARDENING_CFLAGS="$HARDENING_CFLAGS -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3"
 ])
 
 # The dynamic loader would be a quarter of the time that a container takes to start.

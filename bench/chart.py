@@ -9,8 +9,8 @@ import math
 import re
 import sys
 
-LINE, LABELS, DOUBLING = 17, 400, 62  # in pixels
-TICKS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
+LINE, LABELS, DOUBLING = 17, 430, 56  # in pixels
+TICKS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
 TARGET = 2
 
 

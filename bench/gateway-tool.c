@@ -41,7 +41,7 @@ static long must(long result, const char *what)
 
 static uint32_t number(const char *text)
 {
-	return (uint32_t)strtoul(text, NULL, 10);
+	return (uint32_t)strtoul(text, nullptr, 10);
 }
 
 static int dial(const char *address, const char *port)
@@ -56,7 +56,7 @@ static int dial(const char *address, const char *port)
 }
 
 /* One client at a time. Each gets a byte first, and one that asks for nothing is left open. */
-static _Noreturn void serve(const char *port)
+[[noreturn]] static void serve(const char *port)
 {
 	const struct sockaddr_in any = { AF_INET, htons((uint16_t)number(port)) };
 	const int listener = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
@@ -65,7 +65,7 @@ static _Noreturn void serve(const char *port)
 	must(bind(listener, (const struct sockaddr *)&any, sizeof(any)), "bind");
 	must(listen(listener, SOMAXCONN), "listen");
 	for (;;) {
-		const int client = (int)must(accept(listener, NULL, NULL), "accept");
+		const int client = (int)must(accept(listener, nullptr, nullptr), "accept");
 		uint32_t wanted = 1;
 
 		if (recv(client, &wanted, sizeof(wanted), MSG_WAITALL) == sizeof(wanted) &&
@@ -123,7 +123,7 @@ static void time_command(char **command)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
 	start = now_ms();
-	if (posix_spawn(&pid, command[0], &actions, NULL, command, environ) != 0)
+	if (posix_spawn(&pid, command[0], &actions, nullptr, command, environ) != 0)
 		errx(EXIT_FAILURE, "cannot run %s", command[0]);
 	close(output[1]);
 	must(read(output[0], data, 1), "read");

@@ -75,7 +75,8 @@ static pid_t spawn(const char *const *argv)
 
 	posix_spawn_file_actions_init(&quiet);
 	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	if ((errno = posix_spawnp(&pid, argv[0], &quiet, NULL, (char *const *)argv, environ)) != 0)
+	if ((errno = posix_spawnp(&pid, argv[0], &quiet, nullptr, (char *const *)argv, environ)) !=
+	    0)
 		pid = -1;
 	posix_spawn_file_actions_destroy(&quiet);
 	return pid;
@@ -89,7 +90,7 @@ static pid_t begin(const struct runtime *runtime, const char *const *words)
 		argv[3 + i] = words[i];
 	return spawn(argv);
 }
-#define BEGIN(runtime, ...) begin(runtime, (const char *const[]){ __VA_ARGS__, NULL })
+#define BEGIN(runtime, ...) begin(runtime, (const char *const[]){ __VA_ARGS__, nullptr })
 #define CALL(runtime, verb, ...) await(runtime, BEGIN(runtime, verb, __VA_ARGS__), verb)
 
 static int run(struct runtime *runtime)
@@ -116,7 +117,7 @@ static int burst(struct runtime *runtime)
 /* As containerd's shim does, this program reaps the container as its subreaper. */
 static int take_pid_file(struct runtime *runtime)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer digits;
 	uint64_t pid;
 
@@ -154,7 +155,7 @@ static int terminal(struct runtime *runtime)
 
 	TRY(CALL(runtime, "create", "--bundle", "true", "--pid-file", runtime->pid_file,
 	         "--console-socket", runtime->console_socket, runtime->id));
-	connection = accept4(runtime->console, NULL, NULL, SOCK_CLOEXEC);
+	connection = accept4(runtime->console, nullptr, nullptr, SOCK_CLOEXEC);
 	return connection < 0 ? fail_errno("accept a terminal") : finish_lifecycle(runtime);
 }
 
@@ -201,7 +202,7 @@ static int update(struct runtime *runtime)
 static int kill_sleeper(struct runtime *runtime)
 {
 	TRY(CALL(runtime, "kill", runtime->name, "KILL"));
-	return waitpid(runtime->init, NULL, 0) < 0 ? fail_errno("wait for a container") : 0;
+	return waitpid(runtime->init, nullptr, 0) < 0 ? fail_errno("wait for a container") : 0;
 }
 
 static int leave_stopped(struct runtime *runtime)
@@ -221,13 +222,12 @@ static int stop_sleeper(struct runtime *runtime)
 	return delete_sleeper(runtime);
 }
 
-static int rest(struct runtime *runtime UNUSED)
+static int rest(struct runtime *)
 {
 	return usleep(IDLE_US);
 }
 
-static int remove_entry(const char *path, const struct stat *info UNUSED, int kind UNUSED,
-                        struct FTW *place UNUSED)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
 	return remove(path);
 }
@@ -252,14 +252,14 @@ static const struct scenario {
 	{ "run-cold", run, clear_cache },
 	{ "lifecycle", lifecycle },
 	{ "lifecycle-idle", lifecycle, rest },
-	{ "terminal", terminal, NULL, open_console, close_console },
+	{ "terminal", terminal, nullptr, open_console, close_console },
 	{ "burst", burst },
-	{ "exec", exec, NULL, start_sleeper, stop_sleeper },
+	{ "exec", exec, nullptr, start_sleeper, stop_sleeper },
 	{ "exec-idle", exec, rest, start_sleeper, stop_sleeper },
-	{ "state", state, NULL, start_sleeper, stop_sleeper },
-	{ "list", list, NULL, start_sleeper, stop_sleeper },
-	{ "ps", ps, NULL, start_sleeper, stop_sleeper },
-	{ "update", update, NULL, start_sleeper, stop_sleeper },
+	{ "state", state, nullptr, start_sleeper, stop_sleeper },
+	{ "list", list, nullptr, start_sleeper, stop_sleeper },
+	{ "ps", ps, nullptr, start_sleeper, stop_sleeper },
+	{ "update", update, nullptr, start_sleeper, stop_sleeper },
 	{ "delete", delete_sleeper, leave_stopped },
 	{ "rss", run, .reports_memory = true },
 };
@@ -312,7 +312,7 @@ static int add_runtime(struct arena *arena, const char *work, char *word, struct
 
 static int measure(struct arena *arena, int argc, char **argv)
 {
-	LIST(struct runtime) runtimes = { 0 };
+	LIST(struct runtime) runtimes = {};
 	uint64_t samples;
 
 	if (argc < 5)
@@ -333,7 +333,7 @@ static int measure(struct arena *arena, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 
 	if (measure(&arena, argc, argv) == 0)
 		return EXIT_SUCCESS;

@@ -122,7 +122,7 @@ static void be_host(void)
 	const int listener = listen_at(&address, sizeof(address));
 
 	for (;;) {
-		const int fd = (int)must(accept(listener, NULL, NULL), "accept");
+		const int fd = (int)must(accept(listener, nullptr, nullptr), "accept");
 		struct order order;
 
 		move(fd, &order, sizeof(order), 0);
@@ -136,7 +136,7 @@ static void be_client(const char *host, const char *mib, int sending)
 		                             .sin_port = htons(PORT),
 		                             .sin_addr.s_addr = inet_addr(host) };
 	const int fd = (int)must(socket(AF_INET, SOCK_STREAM, 0), "socket");
-	struct order order = { strtoull(mib, NULL, 10) << 20, (uint64_t)sending };
+	struct order order = { strtoull(mib, nullptr, 10) << 20, (uint64_t)sending };
 
 	must(connect(fd, (const struct sockaddr *)&address, sizeof(address)), "connect");
 	move(fd, &order, sizeof(order), 1);

@@ -29,15 +29,15 @@ static int usage(void)
 static int parse_arguments(struct arena *arena, int argc, char **argv, struct plan *plan)
 {
 	static const struct option options[] = {
-		{ "address", required_argument, NULL, 'a' },
-		{ "bridge", required_argument, NULL, 'b' },
-		{ "gateway", required_argument, NULL, 'g' },
-		{ "interface", required_argument, NULL, 'i' },
-		{ 0 },
+		{ "address", required_argument, nullptr, 'a' },
+		{ "bridge", required_argument, nullptr, 'b' },
+		{ "gateway", required_argument, nullptr, 'g' },
+		{ "interface", required_argument, nullptr, 'i' },
+		{},
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, ":", options, nullptr)) != -1) {
 		if (option == 'a')
 			TRY(address_parse(optarg, LIST_APPEND(arena, plan->addresses)));
 		else if (option == 'g')
@@ -113,8 +113,8 @@ static int configure(struct netlink *container, unsigned index, struct plan *pla
 
 static int run(int argc, char **argv)
 {
-	autonetlink struct netlink host = { 0 }, container = { 0 };
-	autoarena struct arena arena = { 0 };
+	autonetlink struct netlink host = {}, container = {};
+	autoarena struct arena arena = {};
 	struct plan plan = { .interface = "eth0" };
 	autoclose int netns = -1;
 	struct link bridge, inner;

@@ -48,7 +48,7 @@ static int run(int argc, char **argv)
 {
 	static const char *const copied[] = { "id", "status", "pid", "bundle", "annotations" };
 	autojson struct json_writer *line = json_writer_new(JSON_COMPACT);
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const struct json *state;
 	const char *status;
 

@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 
-MUST_USE int state_read(struct arena *arena, const struct json **out);
+[[nodiscard]] int state_read(struct arena *arena, const struct json **out);
 
 /* The text of a string or number in the state. Fails if there is none of that type. */
-MUST_USE int state_field(const struct json *state, const char *key, enum json_type type,
-                         const char **out);
+[[nodiscard]] int state_field(const struct json *state, const char *key, enum json_type type,
+                              const char **out);

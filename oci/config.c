@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-static int finish_hook(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_hook(struct arena *, void *value, const struct json *)
 {
 	const struct oci_hook *hook = value;
 
@@ -20,7 +20,7 @@ static const struct field hook_fields[] = {
 	OPTIONAL("args", struct oci_hook, args),
 	OPTIONAL("env", struct oci_hook, env),
 	OPTIONAL("timeout", struct oci_hook, timeout),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema hook = OBJECT_OF(struct oci_hook, hook_fields, finish_hook);
 static const struct schema hook_list = { SCHEMA_LIST, .element = &hook };
@@ -34,7 +34,7 @@ static const struct field hooks_fields[OCI_HOOK_KINDS + 1] = {
 	HOOKS(OCI_POSTSTART, "poststart"),
 	HOOKS(OCI_POSTSTOP, "poststop"),
 };
-static const struct schema hooks = OBJECT_OF(oci_hook_list[OCI_HOOK_KINDS], hooks_fields, NULL);
+static const struct schema hooks = OBJECT_OF(oci_hook_list[OCI_HOOK_KINDS], hooks_fields, nullptr);
 
 const char *oci_hook_name(enum oci_hook_kind kind)
 {
@@ -46,15 +46,15 @@ const char *oci_annotation(const struct oci_config *config, const char *key)
 	FOREACH (annotation, config->annotations)
 		if (streq(annotation->key, key))
 			return annotation->value;
-	return NULL;
+	return nullptr;
 }
 
 static const struct field root_fields[] = {
 	REQUIRED("path", struct oci_root, path),
 	OPTIONAL("readonly", struct oci_root, readonly),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema root = OBJECT_OF(struct oci_root, root_fields, NULL);
+static const struct schema root = OBJECT_OF(struct oci_root, root_fields, nullptr);
 
 void oci_resources_upgrade(struct oci_resources *resources, const char *version)
 {
@@ -69,14 +69,14 @@ static int check_user_is_mapped(const struct oci_config *config)
 
 	if (!(config->os.new_namespaces & CLONE_NEWUSER))
 		return 0;
-	if (!oci_id_to_host(maps->uids, user->uid, NULL))
+	if (!oci_id_to_host(maps->uids, user->uid, nullptr))
 		return fail(EINVAL, "process.user.uid: %u is not in linux.uidMappings", user->uid);
-	if (!oci_id_to_host(maps->gids, user->gid, NULL))
+	if (!oci_id_to_host(maps->gids, user->gid, nullptr))
 		return fail(EINVAL, "process.user.gid: %u is not in linux.gidMappings", user->gid);
 	return 0;
 }
 
-static int finish_config(struct arena *arena UNUSED, void *value, const struct json *source)
+static int finish_config(struct arena *, void *value, const struct json *source)
 {
 	struct oci_config *config = value;
 
@@ -114,6 +114,6 @@ static const struct field config_fields[] = {
 	OPTIONAL("annotations", CONFIG, annotations),
 	OPTIONAL_AS("linux", CONFIG, os, &oci_linux_schema),
 	OPTIONAL_AS("vm", CONFIG, vm, POINTER_TO(&oci_vm_schema)),
-	{ NULL },
+	{ nullptr },
 };
 const struct schema oci_config_schema = OBJECT_OF(CONFIG, config_fields, finish_config);

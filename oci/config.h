@@ -48,7 +48,7 @@ extern const struct schema oci_config_schema;
 
 const char *oci_hook_name(enum oci_hook_kind kind);
 
-/* The value of the first annotation with that key, or NULL. */
+/* The value of the first annotation with that key, or nullptr. */
 const char *oci_annotation(const struct oci_config *config, const char *key);
 
 /* Before version 1.3 of the spec, engines wrote a pids limit of 0 for "none". */

@@ -31,7 +31,7 @@ static void encode_list(struct json_writer *out, const char *key, const struct s
 	(is_map ? json_open_object : json_open_array)(out, key);
 	for (size_t i = 0; i < list.count; i++) {
 		const char *item = list.items + i * (key_size + schema->element->size);
-		const char *name = NULL;
+		const char *name = nullptr;
 
 		memcpy(&name, item, key_size);
 		schema_encode(out, name, schema->element, item + key_size);
@@ -80,7 +80,7 @@ void schema_encode(struct json_writer *out, const char *key, const struct schema
 		json_open_array(out, key);
 		for (const struct name *name = schema->names; name->name; name++)
 			if (*(const int64_t *)value & name->value)
-				json_put_string(out, NULL, name->name);
+				json_put_string(out, nullptr, name->name);
 		json_close(out);
 		break;
 	case SCHEMA_OBJECT:

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-static int finish_range(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_range(struct arena *, void *value, const struct json *)
 {
 	const struct oci_id_range *range = value;
 
@@ -16,7 +16,7 @@ static const struct field range_fields[] = {
 	REQUIRED("containerID", struct oci_id_range, container_id),
 	REQUIRED("hostID", struct oci_id_range, host_id),
 	REQUIRED("size", struct oci_id_range, size),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema id_range = OBJECT_OF(struct oci_id_range, range_fields, finish_range);
 const struct schema oci_id_map_schema = { SCHEMA_LIST, .element = &id_range };

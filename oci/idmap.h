@@ -14,5 +14,5 @@ struct oci_id_maps {
 
 extern const struct schema oci_id_map_schema;
 
-/* Whether the map covers `id`. If so, and `host_id` is not NULL, that is set. */
+/* Whether the map covers `id`. If so, and `host_id` is not nullptr, that is set. */
 bool oci_id_to_host(oci_id_map map, uint32_t id, uint32_t *host_id);

@@ -12,7 +12,7 @@
 const struct name oci_namespace_names[] = {
 	{ "cgroup", CLONE_NEWCGROUP }, { "ipc", CLONE_NEWIPC }, { "mount", CLONE_NEWNS },
 	{ "network", CLONE_NEWNET },   { "pid", CLONE_NEWPID }, { "time", CLONE_NEWTIME },
-	{ "user", CLONE_NEWUSER },     { "uts", CLONE_NEWUTS }, { NULL },
+	{ "user", CLONE_NEWUSER },     { "uts", CLONE_NEWUTS }, { nullptr },
 };
 
 const struct name oci_memory_policy_modes[] = {
@@ -23,33 +23,33 @@ const struct name oci_memory_policy_modes[] = {
 	NAMED(MPOL_LOCAL),
 	{ "MPOL_PREFERRED_MANY", 5 },
 	{ "MPOL_WEIGHTED_INTERLEAVE", 6 },
-	{ NULL },
+	{ nullptr },
 };
 
 const struct name oci_memory_policy_flags[] = {
 	NAMED(MPOL_F_NUMA_BALANCING),
 	NAMED(MPOL_F_RELATIVE_NODES),
 	NAMED(MPOL_F_STATIC_NODES),
-	{ NULL },
+	{ nullptr },
 };
 
 static const struct name device_types[] = {
-	{ "c", S_IFCHR }, { "u", S_IFCHR }, { "b", S_IFBLK }, { "p", S_IFIFO }, { NULL },
+	{ "c", S_IFCHR }, { "u", S_IFCHR }, { "b", S_IFBLK }, { "p", S_IFIFO }, { nullptr },
 };
 
 static const struct name domains[] = { { "LINUX", PER_LINUX },
 	                               { "LINUX32", PER_LINUX32 },
-	                               { NULL } };
+	                               { nullptr } };
 
 static const struct field namespace_fields[] = {
 	REQUIRED_AS("type", struct oci_namespace, type, NAME_IN(oci_namespace_names)),
 	OPTIONAL("path", struct oci_namespace, path),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema namespace_entry =
-	OBJECT_OF(struct oci_namespace, namespace_fields, NULL);
+	OBJECT_OF(struct oci_namespace, namespace_fields, nullptr);
 
-static int finish_device(struct arena *arena, void *value, const struct json *source UNUSED)
+static int finish_device(struct arena *arena, void *value, const struct json *)
 {
 	struct oci_device *device = value;
 
@@ -73,28 +73,28 @@ static const struct field device_fields[] = {
 	OPTIONAL("fileMode", struct oci_device, mode),
 	OPTIONAL("uid", struct oci_device, uid),
 	OPTIONAL("gid", struct oci_device, gid),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema device = OBJECT_OF(struct oci_device, device_fields, finish_device);
 
-static const struct field net_device_fields[] = { { "name", 0, &schema_string }, { NULL } };
-static const struct schema net_device = OBJECT_OF(const char *, net_device_fields, NULL);
+static const struct field net_device_fields[] = { { "name", 0, &schema_string }, { nullptr } };
+static const struct schema net_device = OBJECT_OF(const char *, net_device_fields, nullptr);
 
 static const struct field offset_fields[] = {
 	OPTIONAL("secs", struct oci_time_offset, seconds),
 	OPTIONAL("nanosecs", struct oci_time_offset, nanoseconds),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema offset = OBJECT_OF(struct oci_time_offset, offset_fields, NULL);
+static const struct schema offset = OBJECT_OF(struct oci_time_offset, offset_fields, nullptr);
 
 static const struct field offsets_fields[] = {
 	OPTIONAL_AS("monotonic", struct oci_time_offsets, monotonic, &offset),
 	OPTIONAL_AS("boottime", struct oci_time_offsets, boottime, &offset),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema offsets = OBJECT_OF(struct oci_time_offsets, offsets_fields, NULL);
+static const struct schema offsets = OBJECT_OF(struct oci_time_offsets, offsets_fields, nullptr);
 
-static int finish_rdt(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_rdt(struct arena *, void *value, const struct json *)
 {
 	const char *id = ((const struct oci_intel_rdt *)value)->clos_id;
 
@@ -109,11 +109,11 @@ static const struct field rdt_fields[] = {
 	OPTIONAL("memBwSchema", struct oci_intel_rdt, memory_bandwidth_schema),
 	OPTIONAL("schemata", struct oci_intel_rdt, schemata),
 	OPTIONAL("enableMonitoring", struct oci_intel_rdt, enable_monitoring),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema rdt = OBJECT_OF(struct oci_intel_rdt, rdt_fields, finish_rdt);
 
-static int finish_policy(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_policy(struct arena *, void *value, const struct json *)
 {
 	struct oci_memory_policy *policy = value;
 
@@ -127,7 +127,7 @@ static const struct field policy_fields[] = {
 	REQUIRED_AS("mode", struct oci_memory_policy, mode, NAME_IN(oci_memory_policy_modes)),
 	OPTIONAL_AS("flags", struct oci_memory_policy, flags, NAMES_IN(oci_memory_policy_flags)),
 	OPTIONAL("nodes", struct oci_memory_policy, nodes),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema memory_policy =
 	OBJECT_OF(struct oci_memory_policy, policy_fields, finish_policy);
@@ -135,10 +135,10 @@ static const struct schema memory_policy =
 static const struct field personality_fields[] = {
 	REQUIRED_AS("domain", struct oci_personality, domain, NAME_IN(domains)),
 	OPTIONAL("flags", struct oci_personality, flags),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema execution_domain =
-	OBJECT_OF(struct oci_personality, personality_fields, NULL);
+	OBJECT_OF(struct oci_personality, personality_fields, nullptr);
 
 static int finish_namespaces(struct oci_linux *spec)
 {
@@ -149,7 +149,7 @@ static int finish_namespaces(struct oci_linux *spec)
 			return fail(EINVAL, "namespaces: %s appears twice",
 			            name_of(oci_namespace_names, type));
 		if (!is_set(entry->path))
-			entry->path = NULL;
+			entry->path = nullptr;
 		else if (entry->path[0] != '/')
 			return fail(EINVAL, "namespaces: path \"%s\" is not absolute", entry->path);
 		*(entry->path ? &spec->joined_namespaces : &spec->new_namespaces) |= type;
@@ -214,7 +214,7 @@ static int clean_paths(struct arena *arena, string_list paths, const char *field
 	return 0;
 }
 
-static int finish_linux(struct arena *arena, void *value, const struct json *source UNUSED)
+static int finish_linux(struct arena *arena, void *value, const struct json *)
 {
 	struct oci_linux *spec = value;
 
@@ -259,6 +259,6 @@ static const struct field linux_fields[] = {
 	OPTIONAL_AS("seccomp", LINUX, seccomp, POINTER_TO(&oci_seccomp_schema)),
 	OPTIONAL_AS("memoryPolicy", LINUX, memory_policy, POINTER_TO(&memory_policy)),
 	OPTIONAL_AS("personality", LINUX, personality, POINTER_TO(&execution_domain)),
-	{ NULL },
+	{ nullptr },
 };
 const struct schema oci_linux_schema = OBJECT_OF(LINUX, linux_fields, finish_linux);

@@ -7,7 +7,7 @@
 
 struct oci_namespace {
 	int64_t type;     /* a CLONE_NEW* flag */
-	const char *path; /* to join, or NULL for a new one */
+	const char *path; /* to join, or nullptr for a new one */
 };
 
 struct oci_device {
@@ -83,13 +83,13 @@ static inline bool oci_has_namespace(const struct oci_linux *spec, unsigned type
 	return (spec->new_namespaces | spec->joined_namespaces) & type;
 }
 
-/* The config's entry for this type, or NULL. */
+/* The config's entry for this type, or nullptr. */
 static inline struct oci_namespace *oci_namespace_of(const struct oci_linux *spec, unsigned type)
 {
 	FOREACH (each, spec->namespaces)
 		if (each->type == type)
 			return each;
-	return NULL;
+	return nullptr;
 }
 
 /* The type of namespace that holds a sysctl, or 0 for one of the whole host. */

@@ -14,7 +14,7 @@ const struct name oci_propagation_names[] = {
 	{ "rslave", MS_SLAVE | MS_REC },
 	{ "unbindable", MS_UNBINDABLE },
 	{ "runbindable", MS_UNBINDABLE | MS_REC },
-	{ NULL },
+	{ nullptr },
 };
 
 enum effect {
@@ -140,7 +140,7 @@ static const char *next_word(struct arena *arena, const char **list)
 
 static int sort_options(struct arena *arena, struct oci_mount *mount)
 {
-	const char *foreign = NULL;
+	const char *foreign = nullptr;
 
 	FOREACH (entry, mount->options) {
 		for (const char *rest = *entry; *rest;) {
@@ -161,7 +161,7 @@ static int sort_options(struct arena *arena, struct oci_mount *mount)
 	return 0;
 }
 
-static int finish_mount(struct arena *arena, void *value, const struct json *source UNUSED)
+static int finish_mount(struct arena *arena, void *value, const struct json *)
 {
 	struct oci_mount *mount = value;
 	bool is_bind, is_new;
@@ -198,7 +198,7 @@ static const struct field mount_fields[] = {
 	OPTIONAL("options", struct oci_mount, options),
 	OPTIONAL_AS("uidMappings", struct oci_mount, maps.uids, &oci_id_map_schema),
 	OPTIONAL_AS("gidMappings", struct oci_mount, maps.gids, &oci_id_map_schema),
-	{ NULL },
+	{ nullptr },
 };
 const struct schema oci_mount_schema = OBJECT_OF(struct oci_mount, mount_fields, finish_mount);
 

@@ -20,7 +20,7 @@ enum oci_mount_flags {
 
 struct oci_mount {
 	const char *destination; /* absolute and clean */
-	const char *type;        /* never NULL */
+	const char *type;        /* never nullptr */
 	const char *source;
 	string_list options;
 	struct oci_id_maps maps;
@@ -34,7 +34,7 @@ struct oci_mount {
 extern const struct schema oci_mount_schema;
 extern const struct name oci_propagation_names[];
 
-/* The name of known option `index`, or NULL after the last. */
+/* The name of known option `index`, or nullptr after the last. */
 const char *oci_mount_option_name(size_t index);
 
 /* The MOUNT_ATTR_* bit that an option such as "nosuid" sets, or 0. */

@@ -11,42 +11,31 @@
 #include "base/log.h"
 
 const struct name oci_rlimit_names[] = {
-	NAMED(RLIMIT_AS),
-	NAMED(RLIMIT_CORE),
-	NAMED(RLIMIT_CPU),
-	NAMED(RLIMIT_DATA),
-	NAMED(RLIMIT_FSIZE),
-	NAMED(RLIMIT_LOCKS),
-	NAMED(RLIMIT_MEMLOCK),
-	NAMED(RLIMIT_NICE),
-	NAMED(RLIMIT_MSGQUEUE),
-	NAMED(RLIMIT_NOFILE),
-	NAMED(RLIMIT_NPROC),
-	NAMED(RLIMIT_RSS),
-	NAMED(RLIMIT_RTPRIO),
-	NAMED(RLIMIT_RTTIME),
-	NAMED(RLIMIT_SIGPENDING),
-	NAMED(RLIMIT_STACK),
-	{ NULL },
+	NAMED(RLIMIT_AS),      NAMED(RLIMIT_CORE),   NAMED(RLIMIT_CPU),
+	NAMED(RLIMIT_DATA),    NAMED(RLIMIT_FSIZE),  NAMED(RLIMIT_LOCKS),
+	NAMED(RLIMIT_MEMLOCK), NAMED(RLIMIT_NICE),   NAMED(RLIMIT_MSGQUEUE),
+	NAMED(RLIMIT_NOFILE),  NAMED(RLIMIT_NPROC),  NAMED(RLIMIT_RSS),
+	NAMED(RLIMIT_RTPRIO),  NAMED(RLIMIT_RTTIME), NAMED(RLIMIT_SIGPENDING),
+	NAMED(RLIMIT_STACK),   { nullptr },
 };
 
 static const struct name policies[] = {
 	NAMED(SCHED_OTHER), NAMED(SCHED_FIFO), NAMED(SCHED_RR),       NAMED(SCHED_BATCH),
-	NAMED(SCHED_ISO),   NAMED(SCHED_IDLE), NAMED(SCHED_DEADLINE), { NULL },
+	NAMED(SCHED_ISO),   NAMED(SCHED_IDLE), NAMED(SCHED_DEADLINE), { nullptr },
 };
 
 static const struct name scheduler_flags[] = {
 	NAMED(SCHED_FLAG_RESET_ON_FORK),  NAMED(SCHED_FLAG_RECLAIM),
 	NAMED(SCHED_FLAG_DL_OVERRUN),     NAMED(SCHED_FLAG_KEEP_POLICY),
 	NAMED(SCHED_FLAG_KEEP_PARAMS),    NAMED(SCHED_FLAG_UTIL_CLAMP_MIN),
-	NAMED(SCHED_FLAG_UTIL_CLAMP_MAX), { NULL },
+	NAMED(SCHED_FLAG_UTIL_CLAMP_MAX), { nullptr },
 };
 
 static const struct name io_classes[] = {
 	NAMED(IOPRIO_CLASS_RT),
 	NAMED(IOPRIO_CLASS_BE),
 	NAMED(IOPRIO_CLASS_IDLE),
-	{ NULL },
+	{ nullptr },
 };
 
 uint64_t oci_capability_bit(const char *name)
@@ -75,7 +64,7 @@ const char *oci_capability_name(struct arena *arena, int number)
 /* Replaces the tree that was decoded into `value` with its bits. */
 static int finish_capability_set(struct arena *arena, void *value, const struct json *source)
 {
-	string_list names = { 0 };
+	string_list names = {};
 	uint64_t bits = 0;
 
 	TRY(schema_decode(arena, &schema_strings, source, &names));
@@ -87,12 +76,12 @@ static int finish_capability_set(struct arena *arena, void *value, const struct 
 
 static void encode_capability_set(struct json_writer *out, const char *key, const void *value)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 
 	json_open_array(out, key);
 	for (int number = 0; number < 64; number++)
 		if (*(const uint64_t *)value >> number & 1)
-			json_put_string(out, NULL, oci_capability_name(&arena, number));
+			json_put_string(out, nullptr, oci_capability_name(&arena, number));
 	json_close(out);
 }
 
@@ -104,27 +93,27 @@ static const struct field capabilities_fields[] = {
 	OPTIONAL_AS("permitted", struct oci_capabilities, permitted, &capability_set),
 	OPTIONAL_AS("inheritable", struct oci_capabilities, inheritable, &capability_set),
 	OPTIONAL_AS("ambient", struct oci_capabilities, ambient, &capability_set),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema capabilities =
-	OBJECT_OF(struct oci_capabilities, capabilities_fields, NULL);
+	OBJECT_OF(struct oci_capabilities, capabilities_fields, nullptr);
 
 static const struct field user_fields[] = {
 	OPTIONAL("uid", struct oci_user, uid),
 	OPTIONAL("gid", struct oci_user, gid),
 	OPTIONAL("umask", struct oci_user, umask),
 	OPTIONAL_AS("additionalGids", struct oci_user, additional_gids, LIST_OF(&schema_u32)),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema user = OBJECT_OF(struct oci_user, user_fields, NULL);
+static const struct schema user = OBJECT_OF(struct oci_user, user_fields, nullptr);
 
 static const struct field rlimit_fields[] = {
 	REQUIRED_AS("type", struct oci_rlimit, resource, NAME_IN(oci_rlimit_names)),
 	REQUIRED("soft", struct oci_rlimit, soft),
 	REQUIRED("hard", struct oci_rlimit, hard),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema rlimit = OBJECT_OF(struct oci_rlimit, rlimit_fields, NULL);
+static const struct schema rlimit = OBJECT_OF(struct oci_rlimit, rlimit_fields, nullptr);
 
 static const struct field scheduler_fields[] = {
 	REQUIRED_AS("policy", struct oci_scheduler, policy, NAME_IN(policies)),
@@ -134,32 +123,32 @@ static const struct field scheduler_fields[] = {
 	OPTIONAL("runtime", struct oci_scheduler, runtime),
 	OPTIONAL("deadline", struct oci_scheduler, deadline),
 	OPTIONAL("period", struct oci_scheduler, period),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema scheduler = OBJECT_OF(struct oci_scheduler, scheduler_fields, NULL);
+static const struct schema scheduler = OBJECT_OF(struct oci_scheduler, scheduler_fields, nullptr);
 
 static const struct field io_priority_fields[] = {
 	REQUIRED_AS("class", struct oci_io_priority, class, NAME_IN(io_classes)),
 	OPTIONAL("priority", struct oci_io_priority, priority),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema io_priority =
-	OBJECT_OF(struct oci_io_priority, io_priority_fields, NULL);
+	OBJECT_OF(struct oci_io_priority, io_priority_fields, nullptr);
 
 static const struct field console_size_fields[] = {
 	OPTIONAL("height", struct oci_console_size, height),
 	OPTIONAL("width", struct oci_console_size, width),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema console_size =
-	OBJECT_OF(struct oci_console_size, console_size_fields, NULL);
+	OBJECT_OF(struct oci_console_size, console_size_fields, nullptr);
 
 static const struct field affinity_fields[] = {
 	OPTIONAL("initial", struct oci_cpu_affinity, initial),
 	OPTIONAL("final", struct oci_cpu_affinity, final),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema affinity = OBJECT_OF(struct oci_cpu_affinity, affinity_fields, NULL);
+static const struct schema affinity = OBJECT_OF(struct oci_cpu_affinity, affinity_fields, nullptr);
 
 static int check_user(const struct oci_user *who)
 {
@@ -207,7 +196,7 @@ static int check_scheduling(const struct oci_process *process)
 	if (process->io_priority && (uint32_t)process->io_priority->priority > 7)
 		return fail(EINVAL, "ioPriority.priority: must be from 0 to 7");
 	FOREACH_IN_TABLE (list, lists) {
-		cpu_set_t cpus = { 0 };
+		cpu_set_t cpus = {};
 
 		if (*list && parse_bit_list(*list, cpus.__bits, CPU_SETSIZE) < 0)
 			return fail_within(-EINVAL, "execCPUAffinity");
@@ -233,7 +222,7 @@ int oci_process_check(const struct oci_process *process)
 	return check_scheduling(process);
 }
 
-static int finish_process(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_process(struct arena *, void *value, const struct json *)
 {
 	return oci_process_check(value);
 }
@@ -255,6 +244,6 @@ static const struct field process_fields[] = {
 	OPTIONAL_AS("scheduler", PROCESS, scheduler, POINTER_TO(&scheduler)),
 	OPTIONAL_AS("ioPriority", PROCESS, io_priority, POINTER_TO(&io_priority)),
 	OPTIONAL_AS("execCPUAffinity", PROCESS, exec_cpu_affinity, &affinity),
-	{ NULL },
+	{ nullptr },
 };
 const struct schema oci_process_schema = OBJECT_OF(PROCESS, process_fields, finish_process);

@@ -54,7 +54,7 @@ extern const struct schema oci_process_schema;
 extern const struct name oci_rlimit_names[];
 
 /* The checks that parsing makes, for a process that flags have changed since. */
-MUST_USE int oci_process_check(const struct oci_process *process);
+[[nodiscard]] int oci_process_check(const struct oci_process *process);
 
 /* The bit for a name such as "CAP_KILL". An unknown name grants nothing: it warns and gives 0. */
 uint64_t oci_capability_bit(const char *name);

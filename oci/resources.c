@@ -11,8 +11,7 @@ static int finish_device_number(struct maybe_signed *number, const char *field)
 	return 0;
 }
 
-static int finish_device_rule(struct arena *arena UNUSED, void *value,
-                              const struct json *source UNUSED)
+static int finish_device_rule(struct arena *, void *value, const struct json *)
 {
 	static const char letters[] = "mrw";
 	struct oci_device_rule *rule = value;
@@ -41,7 +40,7 @@ static const struct field device_rule_fields[] = {
 	OPTIONAL("major", struct oci_device_rule, major),
 	OPTIONAL("minor", struct oci_device_rule, minor),
 	OPTIONAL("access", struct oci_device_rule, access_letters),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema device_rule =
 	OBJECT_OF(struct oci_device_rule, device_rule_fields, finish_device_rule);
@@ -56,9 +55,9 @@ static const struct field memory_fields[] = {
 	OPTIONAL_AS("useHierarchy", struct oci_memory, use_hierarchy, &schema_maybe_bool),
 	OPTIONAL("disableOOMKiller", struct oci_memory, disable_oom_killer),
 	OPTIONAL("checkBeforeUpdate", struct oci_memory, check_before_update),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema memory = OBJECT_OF(struct oci_memory, memory_fields, NULL);
+static const struct schema memory = OBJECT_OF(struct oci_memory, memory_fields, nullptr);
 
 static const struct field cpu_fields[] = {
 	OPTIONAL("shares", struct oci_cpu, shares),
@@ -70,12 +69,13 @@ static const struct field cpu_fields[] = {
 	OPTIONAL("cpus", struct oci_cpu, cpus),
 	OPTIONAL("mems", struct oci_cpu, mems),
 	OPTIONAL("idle", struct oci_cpu, idle),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema cpu = OBJECT_OF(struct oci_cpu, cpu_fields, NULL);
+static const struct schema cpu = OBJECT_OF(struct oci_cpu, cpu_fields, nullptr);
 
-static const struct field pids_fields[] = { OPTIONAL("limit", struct oci_pids, limit), { NULL } };
-static const struct schema pids = OBJECT_OF(struct oci_pids, pids_fields, NULL);
+static const struct field pids_fields[] = { OPTIONAL("limit", struct oci_pids, limit),
+	                                    { nullptr } };
+static const struct schema pids = OBJECT_OF(struct oci_pids, pids_fields, nullptr);
 
 static const struct field io_device_fields[] = {
 	REQUIRED("major", struct oci_io_device, major),
@@ -83,9 +83,9 @@ static const struct field io_device_fields[] = {
 	OPTIONAL("weight", struct oci_io_device, weight),
 	OPTIONAL("leafWeight", struct oci_io_device, leaf_weight),
 	OPTIONAL("rate", struct oci_io_device, rate),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema io_device = OBJECT_OF(struct oci_io_device, io_device_fields, NULL);
+static const struct schema io_device = OBJECT_OF(struct oci_io_device, io_device_fields, nullptr);
 static const struct schema io_devices = { SCHEMA_LIST, .element = &io_device };
 
 static const struct field block_io_fields[] = {
@@ -96,12 +96,11 @@ static const struct field block_io_fields[] = {
 	OPTIONAL_AS("throttleWriteBpsDevice", struct oci_block_io, write_bps, &io_devices),
 	OPTIONAL_AS("throttleReadIOPSDevice", struct oci_block_io, read_iops, &io_devices),
 	OPTIONAL_AS("throttleWriteIOPSDevice", struct oci_block_io, write_iops, &io_devices),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema block_io = OBJECT_OF(struct oci_block_io, block_io_fields, NULL);
+static const struct schema block_io = OBJECT_OF(struct oci_block_io, block_io_fields, nullptr);
 
-static int finish_hugepage(struct arena *arena UNUSED, void *value,
-                           const struct json *source UNUSED)
+static int finish_hugepage(struct arena *, void *value, const struct json *)
 {
 	const char *size = ((const struct oci_hugepage_limit *)value)->page_size;
 	const size_t digits = strspn(size, "0123456789");
@@ -114,7 +113,7 @@ static int finish_hugepage(struct arena *arena UNUSED, void *value,
 static const struct field hugepage_fields[] = {
 	REQUIRED("pageSize", struct oci_hugepage_limit, page_size),
 	REQUIRED("limit", struct oci_hugepage_limit, limit),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema hugepage =
 	OBJECT_OF(struct oci_hugepage_limit, hugepage_fields, finish_hugepage);
@@ -122,24 +121,24 @@ static const struct schema hugepage =
 static const struct field priority_fields[] = {
 	REQUIRED("name", struct oci_interface_priority, name),
 	REQUIRED("priority", struct oci_interface_priority, priority),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema priority =
-	OBJECT_OF(struct oci_interface_priority, priority_fields, NULL);
+	OBJECT_OF(struct oci_interface_priority, priority_fields, nullptr);
 
 static const struct field network_fields[] = {
 	OPTIONAL("classID", struct oci_network, class_id),
 	OPTIONAL_AS("priorities", struct oci_network, priorities, LIST_OF(&priority)),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema network = OBJECT_OF(struct oci_network, network_fields, NULL);
+static const struct schema network = OBJECT_OF(struct oci_network, network_fields, nullptr);
 
 static const struct field rdma_fields[] = {
 	OPTIONAL("hcaHandles", struct oci_rdma_limits, handles),
 	OPTIONAL("hcaObjects", struct oci_rdma_limits, objects),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema rdma = OBJECT_OF(struct oci_rdma_limits, rdma_fields, NULL);
+static const struct schema rdma = OBJECT_OF(struct oci_rdma_limits, rdma_fields, nullptr);
 
 static int check_unified_key(const char *key)
 {
@@ -172,8 +171,7 @@ int oci_resources_check(const struct oci_resources *resources)
 	return 0;
 }
 
-static int finish_resources(struct arena *arena UNUSED, void *value,
-                            const struct json *source UNUSED)
+static int finish_resources(struct arena *, void *value, const struct json *)
 {
 	return oci_resources_check(value);
 }
@@ -188,7 +186,7 @@ static const struct field resources_fields[] = {
 	OPTIONAL_AS("network", struct oci_resources, network, &network),
 	OPTIONAL_AS("rdma", struct oci_resources, rdma, MAP_OF(&rdma)),
 	OPTIONAL("unified", struct oci_resources, unified),
-	{ NULL },
+	{ nullptr },
 };
 const struct schema oci_resources_schema =
 	OBJECT_OF(struct oci_resources, resources_fields, finish_resources);

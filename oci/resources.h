@@ -84,4 +84,4 @@ struct oci_resources {
 extern const struct schema oci_resources_schema;
 
 /* The checks that parsing makes, for resources that flags have set. */
-MUST_USE int oci_resources_check(const struct oci_resources *resources);
+[[nodiscard]] int oci_resources_check(const struct oci_resources *resources);

@@ -31,7 +31,7 @@ struct decoder {
 static int decode(struct decoder *decoder, const struct schema *schema, const struct json *source,
                   void *out);
 
-/* Notes that the failure lies in the member `key`, or in element `index` if that is NULL. */
+/* Notes that the failure lies in the member `key`, or in element `index` if that is nullptr. */
 static int failed_in(struct decoder *decoder, int result, const char *key, size_t index)
 {
 	const char *inner = decoder->path ? decoder->path : "";
@@ -125,8 +125,8 @@ static size_t edit_distance(const char *known, const char *given)
 
 int schema_refuse_key(const struct field *fields, const char *key)
 {
-	autoarena struct arena arena = { 0 };
-	const char *nearest = NULL, *all = NULL;
+	autoarena struct arena arena = {};
+	const char *nearest = nullptr, *all = nullptr;
 	size_t least = SIZE_MAX;
 
 	for (const struct field *field = fields; field->name; field++) {
@@ -142,7 +142,7 @@ int schema_refuse_key(const struct field *fields, const char *key)
 	               : fail(EINVAL, "unknown key \"%.64s\": the keys are %s", key, all);
 }
 
-/* Ends at the table's NULL name if there is none. The first letter rules out nearly all. */
+/* Ends at the table's nullptr name if there is none. The first letter rules out nearly all. */
 static const struct field *find_field(const struct field *field, const char *key)
 {
 	enum {
@@ -190,7 +190,7 @@ static int decode_list(struct decoder *decoder, const struct schema *schema,
 	const bool is_map = schema->kind == SCHEMA_MAP;
 	const size_t key_size = is_map ? sizeof(char *) : 0;
 	const size_t stride = key_size + schema->element->size;
-	LIST(char) list = { 0 };
+	LIST(char) list = {};
 
 	TRY(expect(source, is_map ? JSON_OBJECT : JSON_ARRAY));
 	list.items = arena_list(decoder->arena, source->count, stride);

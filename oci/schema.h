@@ -33,7 +33,7 @@ enum schema_kind {
 	SCHEMA_NAME,     /* a string, stored as its int64_t value in `names` */
 	SCHEMA_NAME_SET, /* an array of those, or-ed together */
 	SCHEMA_OBJECT,
-	SCHEMA_POINTER, /* to an `element` in the arena; NULL when absent */
+	SCHEMA_POINTER, /* to an `element` in the arena; nullptr when absent */
 	SCHEMA_LIST,
 	SCHEMA_MAP,     /* a LIST of structures, each a key and then the value */
 	SCHEMA_IGNORED, /* stores nothing, but still gets its `finish` */
@@ -44,7 +44,7 @@ struct schema {
 	enum schema_kind kind;
 	size_t size;
 	const struct name *names;
-	const struct field *fields; /* ends with a NULL name */
+	const struct field *fields; /* ends with a nullptr name */
 	const struct schema *element;
 	bool strict; /* an object that refuses null, unknown members and names in another case */
 	/* Checks the decoded value, and fills in what follows from it. */
@@ -97,15 +97,15 @@ extern const struct schema schema_string, schema_bool, schema_u16, schema_u32, s
 /* clang-format on */
 
 /* `out` starts zeroed. An error begins with the field's path, as in "mounts[2].options". */
-MUST_USE int schema_decode(struct arena *arena, const struct schema *schema,
-                           const struct json *source, void *out);
+[[nodiscard]] int schema_decode(struct arena *arena, const struct schema *schema,
+                                const struct json *source, void *out);
 
 /* Parses `text` and decodes it. An error begins with `file`. */
-MUST_USE int schema_parse(struct arena *arena, const struct schema *schema, const char *file,
-                          struct buffer text, void *out);
+[[nodiscard]] int schema_parse(struct arena *arena, const struct schema *schema, const char *file,
+                               struct buffer text, void *out);
 
 /* Returns a failure that suggests the nearest of `fields`, or else lists them. */
-MUST_USE int schema_refuse_key(const struct field *fields, const char *key);
+[[nodiscard]] int schema_refuse_key(const struct field *fields, const char *key);
 
 /* Writes what schema_decode() would read back as `value`. What is absent is left out. */
 void schema_encode(struct json_writer *out, const char *key, const struct schema *schema,

@@ -15,12 +15,12 @@ const struct name oci_seccomp_actions[] = {
 	NAMED(SCMP_ACT_KILL),        NAMED(SCMP_ACT_KILL_PROCESS),
 	NAMED(SCMP_ACT_KILL_THREAD), NAMED(SCMP_ACT_LOG),
 	NAMED(SCMP_ACT_NOTIFY),      { "SCMP_ACT_TRACE", SCMP_ACT_TRACE(0) },
-	NAMED(SCMP_ACT_TRAP),        { NULL },
+	NAMED(SCMP_ACT_TRAP),        { nullptr },
 };
 
 const struct name oci_seccomp_operators[] = {
 	NAMED(SCMP_CMP_EQ), NAMED(SCMP_CMP_GE),        NAMED(SCMP_CMP_GT), NAMED(SCMP_CMP_LE),
-	NAMED(SCMP_CMP_LT), NAMED(SCMP_CMP_MASKED_EQ), NAMED(SCMP_CMP_NE), { NULL },
+	NAMED(SCMP_CMP_LT), NAMED(SCMP_CMP_MASKED_EQ), NAMED(SCMP_CMP_NE), { nullptr },
 };
 
 const struct name oci_seccomp_architectures[] = {
@@ -31,7 +31,7 @@ const struct name oci_seccomp_architectures[] = {
 	NAMED(SCMP_ARCH_PPC64LE),  NAMED(SCMP_ARCH_RISCV64),       NAMED(SCMP_ARCH_S390),
 	NAMED(SCMP_ARCH_S390X),    NAMED(SCMP_ARCH_X32),           NAMED(SCMP_ARCH_X86),
 	NAMED(SCMP_ARCH_X86_64),   { "SCMP_ARCH_LOONGARCH64", 0 }, { "SCMP_ARCH_M68K", 0 },
-	{ "SCMP_ARCH_SH", 0 },     { "SCMP_ARCH_SHEB", 0 },        { NULL },
+	{ "SCMP_ARCH_SH", 0 },     { "SCMP_ARCH_SHEB", 0 },        { nullptr },
 };
 
 const struct name oci_seccomp_flags[] = {
@@ -39,7 +39,7 @@ const struct name oci_seccomp_flags[] = {
 	NAMED(SECCOMP_FILTER_FLAG_LOG),
 	NAMED(SECCOMP_FILTER_FLAG_SPEC_ALLOW),
 	{ "SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV", 1 << 5 },
-	{ NULL },
+	{ nullptr },
 };
 
 static int add_errno(int64_t *action, struct maybe_unsigned number, const char *field)
@@ -61,11 +61,12 @@ static const struct field argument_fields[] = {
 	OPTIONAL("value", struct oci_syscall_argument, value),
 	OPTIONAL("valueTwo", struct oci_syscall_argument, value_two),
 	REQUIRED_AS("op", struct oci_syscall_argument, op, NAME_IN(oci_seccomp_operators)),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema argument = OBJECT_OF(struct oci_syscall_argument, argument_fields, NULL);
+static const struct schema argument =
+	OBJECT_OF(struct oci_syscall_argument, argument_fields, nullptr);
 
-static int finish_rule(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_rule(struct arena *, void *value, const struct json *)
 {
 	struct oci_syscall_rule *rule = value;
 
@@ -84,11 +85,11 @@ static const struct field rule_fields[] = {
 	REQUIRED_AS("action", struct oci_syscall_rule, action, NAME_IN(oci_seccomp_actions)),
 	OPTIONAL("errnoRet", struct oci_syscall_rule, errno_ret),
 	OPTIONAL_AS("args", struct oci_syscall_rule, args, LIST_OF(&argument)),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema rule = OBJECT_OF(struct oci_syscall_rule, rule_fields, finish_rule);
 
-static int finish_seccomp(struct arena *arena UNUSED, void *value, const struct json *source)
+static int finish_seccomp(struct arena *, void *value, const struct json *source)
 {
 	struct oci_seccomp *profile = value;
 
@@ -114,6 +115,6 @@ static const struct field seccomp_fields[] = {
 	OPTIONAL("listenerPath", PROFILE, listener_path),
 	OPTIONAL("listenerMetadata", PROFILE, listener_metadata),
 	OPTIONAL_AS("syscalls", PROFILE, rules, LIST_OF(&rule)),
-	{ NULL },
+	{ nullptr },
 };
 const struct schema oci_seccomp_schema = OBJECT_OF(PROFILE, seccomp_fields, finish_seccomp);

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-static int refuse(struct arena *arena UNUSED, void *value UNUSED, const struct json *source)
+static int refuse(struct arena *, void *, const struct json *source)
 {
 	if ((source->type == JSON_ARRAY || source->type == JSON_OBJECT) && source->count == 0)
 		return 0;
@@ -12,7 +12,7 @@ static int refuse(struct arena *arena UNUSED, void *value UNUSED, const struct j
 
 static const struct schema unsupported = { SCHEMA_IGNORED, .finish = refuse };
 
-static int finish_kernel(struct arena *arena UNUSED, void *value, const struct json *source UNUSED)
+static int finish_kernel(struct arena *, void *value, const struct json *)
 {
 	const char *path = ((const struct oci_vm_kernel *)value)->path;
 
@@ -23,7 +23,7 @@ static const struct field kernel_fields[] = {
 	OPTIONAL("path", struct oci_vm_kernel, path),
 	{ "parameters", 0, &unsupported },
 	{ "initrd", 0, &unsupported },
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema kernel = OBJECT_OF(struct oci_vm_kernel, kernel_fields, finish_kernel);
 
@@ -34,15 +34,15 @@ static const struct field hardware_fields[] = {
 	{ "dtdevs", 0, &unsupported },
 	{ "iomems", 0, &unsupported },
 	{ "irqs", 0, &unsupported },
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema hardware = OBJECT_OF(struct oci_vm_hardware, hardware_fields, NULL);
+static const struct schema hardware = OBJECT_OF(struct oci_vm_hardware, hardware_fields, nullptr);
 
 static const struct field vm_fields[] = {
 	OPTIONAL_AS("kernel", struct oci_vm, kernel, &kernel),
 	OPTIONAL_AS("hwConfig", struct oci_vm, hardware, &hardware),
 	{ "hypervisor", 0, &unsupported },
 	{ "image", 0, &unsupported },
-	{ NULL },
+	{ nullptr },
 };
-const struct schema oci_vm_schema = OBJECT_OF(struct oci_vm, vm_fields, NULL);
+const struct schema oci_vm_schema = OBJECT_OF(struct oci_vm, vm_fields, nullptr);

@@ -11,7 +11,8 @@ die() {
 	exit 1
 }
 
-# as_root [NAME=VALUE...] COMMAND...: root uses the caller's cache.
+# as_root [NAME=VALUE...] COMMAND...: root uses the caller's cache and compiler, and otherwise
+# prefers Debian's programs.
 as_root() {
 	local sudo=()
 	if ((EUID != 0)); then
@@ -19,7 +20,8 @@ as_root() {
 		sudo=(sudo)
 	fi
 	mkdir -p "$CACHE"
-	"${sudo[@]}" env PATH="/usr/sbin:/usr/bin:/sbin:/bin:$PATH" XDG_CACHE_HOME="${CACHE%/*}" "$@"
+	"${sudo[@]}" env PATH="/usr/sbin:/usr/bin:/sbin:/bin:$PATH" XDG_CACHE_HOME="${CACHE%/*}" \
+		CC="$(command -v "${CC:-gcc}")" "$@"
 }
 
 # apt_install PACKAGE...: does nothing, and needs no root, if all are there.

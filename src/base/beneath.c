@@ -41,10 +41,10 @@ static int resolve_or_make(int root, const char *path, int open_flags, unsigned 
 	const char *slash = strrchr(path, '/');
 	const char *name = slash ? slash + 1 : path;
 	const int fd = resolve(root, path, open_flags, flags);
-	autofree char *parent_path = NULL;
+	autofree char *parent_path = nullptr;
 	autoclose int parent = -1;
-	autofree char *target = NULL;
-	autofree char *followed = NULL;
+	autofree char *target = nullptr;
+	autofree char *followed = nullptr;
 
 	if (fd != -ENOENT || !(flags & MAKE) || !*path)
 		return fd;
@@ -100,8 +100,7 @@ char *path_clean(struct arena *arena, const char *path)
 		const size_t length = strcspn(path, "/");
 
 		if (length == 2 && text_after(path, "..")) {
-			while (end > clean && *--end != '/')
-				continue;
+			end = memrchr(clean, '/', (size_t)(end - clean)) ?: clean;
 		} else if (length != 1 || *path != '.') {
 			*end++ = '/';
 			end = mempcpy(end, path, length);
@@ -130,7 +129,7 @@ const char *path_parent(struct arena *arena, const char *path)
 
 uint64_t path_mount_id(struct arena *arena, const char *path)
 {
-	struct statx info = { 0 };
+	struct statx info = {};
 
 	while (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &info) < 0 && !streq(path, "/"))
 		path = path_parent(arena, path);

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/memory.h"
@@ -18,10 +17,10 @@ enum beneath_flags {
 };
 
 /* Returns a descriptor opened with `open_flags`, close-on-exec. Magic links are refused. */
-MUST_USE int beneath_open(int root, const char *path, int open_flags, unsigned flags);
+[[nodiscard]] int beneath_open(int root, const char *path, int open_flags, unsigned flags);
 
 /* Makes the directory that holds `path` and returns it. `*name` is the last component. */
-MUST_USE int beneath_make_parent(int root, const char *path, const char **name);
+[[nodiscard]] int beneath_make_parent(int root, const char *path, const char **name);
 
 /* An absolute path without ".", ".." or doubled slashes. It looks at no file. */
 char *path_clean(struct arena *arena, const char *path);

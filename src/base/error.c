@@ -8,8 +8,8 @@
 static char text[ERROR_TEXT_SIZE];
 
 /* The cause comes last and matters most, so it is the subject that is cut short. */
-__attribute__((format(printf, 2, 0))) static void compose(const char *cause, const char *format,
-                                                          va_list args)
+[[gnu::format(printf, 2, 0)]] static void compose(const char *cause, const char *format,
+                                                  va_list args)
 {
 	static const char gap[] = "...";
 	enum {

@@ -44,7 +44,7 @@ int fd_arrange(int *fds, size_t count)
 	for (size_t i = 0; i < count; i++)
 		if (dup2(fds[i], (int)i) < 0)
 			return fail_errno("duplicate a descriptor");
-	return fd_close_others((int)count, NULL, 0);
+	return fd_close_others((int)count, nullptr, 0);
 }
 
 int fd_write_all(int fd, const void *data, size_t size)
@@ -84,7 +84,7 @@ int fd_wait(int fd, short events, int timeout_ms)
 
 int fd_read_all(struct arena *arena, int fd, size_t limit, struct buffer *out)
 {
-	struct buffer buffer = { 0 };
+	struct buffer buffer = {};
 	size_t capacity = 0, wanted = 1024;
 	struct stat info;
 
@@ -177,7 +177,7 @@ int dir_make_all(const char *path, mode_t mode)
 DIR *dir_open(int dir, const char *path)
 {
 	autoclose int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+	DIR *stream = fd < 0 ? nullptr : fdopendir(fd);
 
 	if (stream)
 		fd_take(&fd);

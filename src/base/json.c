@@ -30,7 +30,7 @@ static struct json *add(struct builder *builder, enum json_type type)
 
 	node->type = type;
 	node->key = builder->key;
-	builder->key = NULL;
+	builder->key = nullptr;
 	*level->tail = node;
 	level->tail = &node->next;
 	level->parent->count++;
@@ -41,7 +41,7 @@ static const char *copy_text(struct builder *builder, const char *text, size_t l
 {
 	if (memchr(text, '\0', length)) {
 		builder->complaint = "a string holds a NUL character";
-		return NULL;
+		return nullptr;
 	}
 	return arena_strndup(builder->arena, text, length);
 }
@@ -126,7 +126,7 @@ static int on_end(void *context)
 /* `offset` is how much of the source was read. */
 static int complain(const struct builder *builder, size_t offset)
 {
-	unsigned char *message = yajl_get_error(builder->parser, 0, NULL, 0);
+	unsigned char *message = yajl_get_error(builder->parser, 0, nullptr, 0);
 	const char *cause = builder->complaint ? builder->complaint : allocated(message);
 	const struct json *open = builder->levels[builder->depth].parent;
 	const char *key = builder->key ? builder->key : open->key;
@@ -158,7 +158,7 @@ int json_parse(struct arena *arena, struct buffer source, const struct json **ou
 		.yajl_end_array = on_end,
 	};
 	const char *after_mark = text_after(source.data, "\xef\xbb\xbf");
-	struct json top = { 0 };
+	struct json top = {};
 	struct builder builder = {
 		.arena = arena,
 		.source = after_mark ? after_mark : source.data,
@@ -171,7 +171,7 @@ int json_parse(struct arena *arena, struct buffer source, const struct json **ou
 	    (!builder.source[0] || !builder.source[1] || text_after(source.data, "\xff\xfe") ||
 	     text_after(source.data, "\xfe\xff")))
 		return fail(EINVAL, "the text is UTF-16 or binary: save it as UTF-8");
-	builder.parser = allocated(yajl_alloc(&callbacks, NULL, &builder));
+	builder.parser = allocated(yajl_alloc(&callbacks, nullptr, &builder));
 	if (yajl_parse(builder.parser, (const unsigned char *)builder.source, size) !=
 	    yajl_status_ok)
 		result = complain(&builder, yajl_get_bytes_consumed(builder.parser));
@@ -188,5 +188,5 @@ const struct json *json_get(const struct json *object, const char *key)
 		JSON_FOREACH (member, object)
 			if (streq(member->key, key))
 				return member;
-	return NULL;
+	return nullptr;
 }

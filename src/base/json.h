@@ -37,7 +37,7 @@ struct json {
 	for (const struct json *(child) = (parent)->children; (child); (child) = (child)->next)
 
 /* The tree points into `source`, which may start with a UTF-8 byte-order mark. */
-MUST_USE int json_parse(struct arena *arena, struct buffer source, const struct json **out);
+[[nodiscard]] int json_parse(struct arena *arena, struct buffer source, const struct json **out);
 
-/* The member `key` of an object, or NULL. `object` may be NULL or of another type. */
+/* The member `key` of an object, or nullptr. `object` may be nullptr or of another type. */
 const struct json *json_get(const struct json *object, const char *key);

@@ -38,14 +38,14 @@ struct json_writer *json_writer_new(unsigned style)
 {
 	struct json_writer *out = allocated(calloc(1, sizeof(*out)));
 
-	out->generator = allocated(yajl_gen_alloc(NULL));
+	out->generator = allocated(yajl_gen_alloc(nullptr));
 	out->indented = style & JSON_INDENTED;
 	yajl_gen_config(out->generator, yajl_gen_beautify, out->indented);
 	yajl_gen_config(out->generator, yajl_gen_indent_string, "  ");
 	if (style & JSON_TOP_ARRAY)
-		json_open_array(out, NULL);
+		json_open_array(out, nullptr);
 	else
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 	return out;
 }
 
@@ -147,7 +147,7 @@ void json_put_tree(struct json_writer *out, const char *key, const struct json *
 
 char *json_quote(const char *text)
 {
-	yajl_gen generator = allocated(yajl_gen_alloc(NULL));
+	yajl_gen generator = allocated(yajl_gen_alloc(nullptr));
 	char *quoted;
 
 	put_text(generator, text);

@@ -1,7 +1,6 @@
-/* Builds JSON text. Each `key` names an object's member, and is NULL for an array's element. */
+/* Builds JSON text. Each `key` names an object's member, and is nullptr for an array's element. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/json.h"
@@ -22,7 +21,7 @@ const char *json_writer_finish(struct json_writer *out);
 struct buffer json_writer_copy(struct arena *arena, struct json_writer *out);
 
 void json_writer_free(struct json_writer **out);
-#define autojson __attribute__((cleanup(json_writer_free)))
+#define autojson [[gnu::cleanup(json_writer_free)]]
 
 void json_open_object(struct json_writer *out, const char *key);
 void json_open_array(struct json_writer *out, const char *key);

@@ -83,8 +83,8 @@ void log_failure(void)
 	}
 }
 
-__attribute__((format(printf, 2, 0))) static void emit_formatted(const char *level,
-                                                                 const char *format, va_list args)
+[[gnu::format(printf, 2, 0)]] static void emit_formatted(const char *level, const char *format,
+                                                         va_list args)
 {
 	char message[ERROR_TEXT_SIZE];
 

@@ -1,8 +1,6 @@
 /* runc's log formats. A message is always one line, whatever bytes it holds. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/macro.h"
 
 enum log_format {
@@ -10,8 +8,8 @@ enum log_format {
 	LOG_FORMAT_JSON
 };
 
-/* Messages go to standard error until this names a file. `path` may be NULL. */
-MUST_USE int log_open(const char *path, enum log_format format, bool debug);
+/* Messages go to standard error until this names a file. `path` may be nullptr. */
+[[nodiscard]] int log_open(const char *path, enum log_format format, bool debug);
 
 /* For a child that is about to close the log's descriptor: it stays silent from here on. */
 void log_disable(void);

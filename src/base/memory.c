@@ -1,7 +1,7 @@
 #include "base/memory.h"
 
-#include <stdalign.h>
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,7 +38,7 @@ char *xasprintf(const char *format, ...)
 
 	va_start(args, format);
 	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+		text = nullptr;
 	va_end(args);
 	return allocated(text);
 }
@@ -51,7 +51,7 @@ void arena_free(struct arena *arena)
 		free(arena->blocks);
 		arena->blocks = previous;
 	}
-	*arena = (struct arena){ 0 };
+	*arena = (struct arena){};
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
@@ -59,8 +59,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	size_t bytes;
 	char *memory;
 
-	if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
-		return allocated(NULL);
+	if (ckd_mul(&bytes, count, size) || bytes > (size_t)-1 / 2)
+		return allocated(nullptr);
 	if (!arena->next || bytes > arena->left) {
 		const size_t capacity = bytes > BLOCK_SIZE ? bytes : BLOCK_SIZE;
 		struct arena_block *block = allocated(malloc(sizeof(*block) + capacity));
@@ -84,7 +84,7 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-	autofree char *text = NULL;
+	autofree char *text = nullptr;
 	va_list args;
 	int length;
 
@@ -92,7 +92,7 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	length = vasprintf(&text, format, args);
 	va_end(args);
 	if (length < 0)
-		text = NULL;
+		text = nullptr;
 	return arena_strndup(arena, allocated(text), (size_t)length);
 }
 

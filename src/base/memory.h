@@ -9,9 +9,9 @@ static inline void free_at(void *pointer)
 {
 	free(*(void **)pointer);
 }
-#define autofree __attribute__((cleanup(free_at)))
+#define autofree [[gnu::cleanup(free_at)]]
 
-/* Returns `pointer`, or exits if it is NULL. */
+/* Returns `pointer`, or exits if it is nullptr. */
 void *allocated(void *pointer) __attribute__((returns_nonnull));
 
 char *xasprintf(const char *format, ...) PRINTF(1) __attribute__((returns_nonnull));
@@ -24,7 +24,7 @@ struct arena {
 };
 
 void arena_free(struct arena *arena);
-#define autoarena __attribute__((cleanup(arena_free)))
+#define autoarena [[gnu::cleanup(arena_free)]]
 
 /* Zeroed, and aligned for any type. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

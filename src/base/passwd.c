@@ -18,7 +18,7 @@ const char *passwd_field(struct arena *arena, struct buffer passwd, uint32_t uid
 		if (line[0] != '#' && fields[PASSWD_UID] &&
 		    parse_unsigned(fields[PASSWD_UID], UINT32_MAX, &id) == 0 && id == uid)
 			return is_set(fields[wanted]) ? arena_printf(arena, "%s", fields[wanted])
-			                              : NULL;
+			                              : nullptr;
 	}
-	return NULL;
+	return nullptr;
 }

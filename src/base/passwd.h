@@ -14,6 +14,6 @@ enum passwd_field {
 	PASSWD_HOME = 5
 };
 
-/* That field of the first entry for `uid`, or NULL if it is missing or empty. */
+/* That field of the first entry for `uid`, or nullptr if it is missing or empty. */
 const char *passwd_field(struct arena *arena, struct buffer passwd, uint32_t uid,
                          enum passwd_field wanted);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* The kernel gives the first user namespace this inode number. */
-#define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
+constexpr uint32_t INITIAL_USER_NAMESPACE = 0xEFFFFFFDU;
 
 bool is_rootless(void)
 {
@@ -27,6 +27,6 @@ const char *user_runtime_directory(void)
 	const char *user = getenv("USER");
 
 	if (!is_set(directory) || !is_rootless() || (geteuid() == 0 && user && streq(user, "root")))
-		return NULL;
+		return nullptr;
 	return directory;
 }

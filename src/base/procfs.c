@@ -22,7 +22,7 @@ static int mount_private_procfs(void)
 {
 	autoclose int context = fsopen("proc", FSOPEN_CLOEXEC);
 
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0)
 		return -1;
 	return fsmount(context, FSMOUNT_CLOEXEC, 0);
 }

@@ -7,8 +7,8 @@
 #include "base/fd.h"
 
 /* Returns the `proc` that the other functions take. */
-MUST_USE int procfs_open(void);
+[[nodiscard]] int procfs_open(void);
 
-MUST_USE int procfs_open_file(int proc, const char *path, int flags);
-MUST_USE int procfs_read(struct arena *arena, int proc, const char *path, struct buffer *out);
-MUST_USE int procfs_write(int proc, const char *path, const char *value);
+[[nodiscard]] int procfs_open_file(int proc, const char *path, int flags);
+[[nodiscard]] int procfs_read(struct arena *arena, int proc, const char *path, struct buffer *out);
+[[nodiscard]] int procfs_write(int proc, const char *path, const char *value);

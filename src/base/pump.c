@@ -78,7 +78,7 @@ void *pump_thread(void *argument)
 		if (poll(&watched, 1, -1) > 0)
 			pump_advance(pump, watched.revents);
 	}
-	return NULL;
+	return nullptr;
 }
 
 void pump_drain(struct pump *pump)

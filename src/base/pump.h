@@ -2,7 +2,6 @@
 #pragma once
 
 #include <poll.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 enum pump_flags {

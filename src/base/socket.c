@@ -88,7 +88,7 @@ int socket_pair(int type, int *ours, int *theirs)
 
 int socket_send(int socket, const void *data, size_t size, int fd)
 {
-	union fd_control control = { 0 };
+	union fd_control control = {};
 	struct iovec rest = { (void *)data, size };
 	struct msghdr message = { .msg_iov = &rest, .msg_iovlen = 1 };
 

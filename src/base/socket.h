@@ -6,17 +6,17 @@
 #include "base/macro.h"
 
 /* Both return the socket. `path` is relative to `dir`, which may be AT_FDCWD. */
-MUST_USE int socket_connect(int dir, const char *path, int type);
-MUST_USE int socket_bind(int dir, const char *path, int type);
+[[nodiscard]] int socket_connect(int dir, const char *path, int type);
+[[nodiscard]] int socket_bind(int dir, const char *path, int type);
 
 /* Returns a listening socket that only the caller's user can connect to. */
-MUST_USE int socket_listen_privately(int dir, const char *path, int type);
+[[nodiscard]] int socket_listen_privately(int dir, const char *path, int type);
 
 /* Two connected sockets, for a process and its child. */
-MUST_USE int socket_pair(int type, int *ours, int *theirs);
+[[nodiscard]] int socket_pair(int type, int *ours, int *theirs);
 
 /* Sends `data`, and `fd` with it unless that is negative. Makes no system call but sendmsg. */
-MUST_USE int socket_send(int socket, const void *data, size_t size, int fd);
+[[nodiscard]] int socket_send(int socket, const void *data, size_t size, int fd);
 
 /* Returns the size received, which is 0 at the end. `*fd` is negative if none came. */
-MUST_USE int socket_receive(int socket, void *data, size_t size, int *fd);
+[[nodiscard]] int socket_receive(int socket, void *data, size_t size, int *fd);

@@ -32,7 +32,7 @@ void signals_reset(void)
 	for (int number = 1; number < NSIG; number++)
 		(void)signal(number, SIG_DFL);
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 pid_t process_clone(uint64_t flags, int cgroup)
@@ -49,7 +49,7 @@ pid_t process_clone(uint64_t flags, int cgroup)
 
 static int become(const struct command *command, int input, int output, pid_t parent)
 {
-	static const char *const empty[] = { NULL };
+	static const char *const empty[] = { nullptr };
 	int fds[3 + MAX_PASSED_FDS] = { input, output, output };
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent || setpgid(0, 0) < 0)
@@ -93,7 +93,7 @@ int spawn_start(const struct command *command, struct child *out)
 	/* Files rather than pipes, so that neither side can block the other. */
 	autoclose int input =
 		fd_in_memory(command->input, command->input ? strlen(command->input) : 0);
-	autoclose int output = fd_in_memory(NULL, 0);
+	autoclose int output = fd_in_memory(nullptr, 0);
 	const pid_t parent = getpid();
 	pid_t pid;
 
@@ -143,7 +143,7 @@ static int require_success(int code)
 
 int spawn_finish(struct child *child)
 {
-	return require_success(collect(child, NULL, NULL));
+	return require_success(collect(child, nullptr, nullptr));
 }
 
 int spawn_and_read(struct arena *arena, const struct command *command, struct buffer *out)
@@ -156,7 +156,7 @@ int spawn_and_read(struct arena *arena, const struct command *command, struct bu
 
 int spawn_and_wait(const struct command *command)
 {
-	return spawn_and_read(NULL, command, NULL);
+	return spawn_and_read(nullptr, command, nullptr);
 }
 
 int spawn_helper(const char *const *argv, const int *fds, size_t fd_count)
@@ -173,7 +173,7 @@ int spawn_helper(const char *const *argv, const int *fds, size_t fd_count)
 	int code;
 
 	TRY(spawn_start(&command, &child));
-	code = collect(&child, NULL, NULL);
+	code = collect(&child, nullptr, nullptr);
 	if (code > 0 && !*error_text())
 		return fail(EIO, "%s: exit status %d", path, code);
 	return code > 0 ? -EIO : code;

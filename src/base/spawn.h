@@ -9,12 +9,12 @@ struct command {
 	const char *path; /* searched for in PATH if it has no slash */
 	const char *const *argv;
 	const char *const *envp;
-	const char *input;  /* its standard input, or NULL for none */
+	const char *input;  /* its standard input, or nullptr for none */
 	unsigned timeout_s; /* 0 for none */
 	const int *fds;     /* become descriptors 3 and up; it inherits no others */
 	size_t fd_count;
-	const char *directory;                   /* to run in, or NULL */
-	int (*before_exec)(const void *context); /* a last step in the child, or NULL */
+	const char *directory;                   /* to run in, or nullptr */
+	int (*before_exec)(const void *context); /* a last step in the child, or nullptr */
 	const void *context;
 };
 
@@ -22,10 +22,11 @@ struct command {
  * Fails unless the program exits with 0; the error then ends with what it printed. The program
  * is killed if the caller dies.
  */
-MUST_USE int spawn_and_wait(const struct command *command);
+[[nodiscard]] int spawn_and_wait(const struct command *command);
 
 /* The same, and keeps what it printed. */
-MUST_USE int spawn_and_read(struct arena *arena, const struct command *command, struct buffer *out);
+[[nodiscard]] int spawn_and_read(struct arena *arena, const struct command *command,
+                                 struct buffer *out);
 
 /* spawn_and_wait() in two halves, to do something else meanwhile. Each start needs its finish. */
 struct child {
@@ -33,14 +34,14 @@ struct child {
 	int output;
 	unsigned timeout_s;
 };
-MUST_USE int spawn_start(const struct command *command, struct child *out);
-MUST_USE int spawn_finish(struct child *child);
+[[nodiscard]] int spawn_start(const struct command *command, struct child *out);
+[[nodiscard]] int spawn_finish(struct child *child);
 
 /* Runs one of agentbox's own helpers, named by argv[0]. Its output is the error. */
-MUST_USE int spawn_helper(const char *const *argv, const int *fds, size_t fd_count);
+[[nodiscard]] int spawn_helper(const char *const *argv, const int *fds, size_t fd_count);
 
 /* As fork, with CLONE_* flags; into the v2 cgroup `cgroup`, unless that is negative. */
-MUST_USE pid_t process_clone(uint64_t flags, int cgroup);
+[[nodiscard]] pid_t process_clone(uint64_t flags, int cgroup);
 
 /* A wait status as a shell reports it. */
 int exit_code_of(int wait_status);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -12,7 +13,7 @@ const char *text_after(const char *text, const char *prefix)
 {
 	const size_t length = strlen(prefix);
 
-	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+	return strncmp(text, prefix, length) == 0 ? text + length : nullptr;
 }
 
 bool text_has_word(const char *list, const char *separators, const char *word)
@@ -81,8 +82,8 @@ static bool parse_digits(const char *text, uint64_t *out)
 	uint64_t value = 0;
 
 	do {
-		if (*text < '0' || *text > '9' || __builtin_mul_overflow(value, 10, &value) ||
-		    __builtin_add_overflow(value, *text - '0', &value))
+		if (*text < '0' || *text > '9' || ckd_mul(&value, value, 10) ||
+		    ckd_add(&value, value, *text - '0'))
 			return false;
 	} while (*++text);
 	*out = value;
@@ -106,8 +107,7 @@ int parse_signed(const char *text, int64_t min, int64_t max, int64_t *out)
 	int64_t value;
 
 	if (!parse_digits(text + negative, &magnitude) ||
-	    __builtin_mul_overflow(magnitude, negative ? -1 : 1, &value) || value < min ||
-	    value > max)
+	    ckd_mul(&value, magnitude, negative ? -1 : 1) || value < min || value > max)
 		return fail(EINVAL, "\"%s\" is not an integer from %" PRId64 " to %" PRId64, text,
 		            min, max);
 	*out = value;
@@ -141,7 +141,7 @@ const struct name *name_find(const struct name *table, const char *name)
 	for (; table->name; table++)
 		if (streq(table->name, name))
 			return table;
-	return NULL;
+	return nullptr;
 }
 
 const char *name_of(const struct name *table, int64_t value)

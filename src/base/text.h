@@ -1,13 +1,12 @@
 /* Strings: lists of them, names for numbers, and strict conversions. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/macro.h"
 
-/* When it was built in an arena, `items` ends with NULL, as execve wants. */
+/* When it was built in an arena, `items` ends with nullptr, as execve wants. */
 typedef LIST(const char *) string_list;
 
 static inline bool streq(const char *a, const char *b)
@@ -20,7 +19,7 @@ static inline bool is_set(const char *text)
 	return text && *text;
 }
 
-/* What follows `prefix` in `text`, or NULL if it does not start so. */
+/* What follows `prefix` in `text`, or nullptr if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
 /* Whether `word` is one of the pieces that `separators` cut `list` into. */
@@ -36,13 +35,13 @@ struct timestamp {
 struct timestamp text_timestamp(void);
 
 /* Decimal digits and nothing else, but for the minus of a signed number. */
-MUST_USE int parse_unsigned(const char *text, uint64_t max, uint64_t *out);
-MUST_USE int parse_signed(const char *text, int64_t min, int64_t max, int64_t *out);
+[[nodiscard]] int parse_unsigned(const char *text, uint64_t max, uint64_t *out);
+[[nodiscard]] int parse_signed(const char *text, int64_t min, int64_t max, int64_t *out);
 
 /* Sets the bits that a list such as "0-3,7" names, in a mask of `bits` bits. */
-MUST_USE int parse_bit_list(const char *text, unsigned long *mask, size_t bits);
+[[nodiscard]] int parse_bit_list(const char *text, unsigned long *mask, size_t bits);
 
-/* A table of these ends with a NULL name. */
+/* A table of these ends with a nullptr name. */
 struct name {
 	const char *name;
 	int64_t value;

@@ -14,7 +14,7 @@ struct hierarchy *cgroup_v2(const struct cgroup *cgroup)
 	FOREACH (hierarchy, cgroup->hierarchies)
 		if (hierarchy_is_v2(hierarchy))
 			return hierarchy;
-	return NULL;
+	return nullptr;
 }
 
 struct hierarchy *cgroup_hierarchy_of(const struct cgroup *cgroup, const char *controller)
@@ -38,7 +38,7 @@ bool cgroup_host_is_unified(void)
 }
 
 /*
- * Where convention puts a hierarchy, or NULL if it is not there. Reading the mount table instead
+ * Where convention puts a hierarchy, or nullptr if it is not there. Reading the mount table instead
  * would make every start slower with every container.
  */
 static const char *find_mount(struct arena *arena, const char *controllers, bool unified)
@@ -47,15 +47,15 @@ static const char *find_mount(struct arena *arena, const char *controllers, bool
 	const char *mount;
 
 	if (unified)
-		return *controllers ? NULL : CGROUP_ROOT;
+		return *controllers ? nullptr : CGROUP_ROOT;
 	if (!*controllers)
-		return is_mounted(HYBRID_V2_MOUNT, CGROUP2_SUPER_MAGIC) ? HYBRID_V2_MOUNT : NULL;
+		return is_mounted(HYBRID_V2_MOUNT, CGROUP2_SUPER_MAGIC) ? HYBRID_V2_MOUNT : nullptr;
 	mount = arena_printf(arena, CGROUP_ROOT "/%s", name ? name : controllers);
 	if (is_mounted(mount, CGROUP_SUPER_MAGIC))
 		return mount;
 	/* Controllers that share a hierarchy each have a link to it. */
 	mount = arena_strndup(arena, mount, strcspn(mount, ","));
-	return is_mounted(mount, CGROUP_SUPER_MAGIC) ? mount : NULL;
+	return is_mounted(mount, CGROUP_SUPER_MAGIC) ? mount : nullptr;
 }
 
 int cgroup_locate(struct arena *arena, struct cgroup *cgroup, int proc, pid_t pid, const char *path)
@@ -68,7 +68,7 @@ int cgroup_locate(struct arena *arena, struct cgroup *cgroup, int proc, pid_t pi
 	                &memberships));
 	cgroup->hierarchies.count = 0;
 	while ((line = strsep(&memberships.data, "\n"))) {
-		struct hierarchy found = { 0 };
+		struct hierarchy found = {};
 		const char *inside = path;
 
 		strsep(&line, ":");
@@ -175,7 +175,7 @@ int cgroup_join_v1(const struct cgroup *cgroup)
 int cgroup_delegate(struct cgroup *cgroup, uid_t owner)
 {
 	struct hierarchy *hierarchy = cgroup_v2(cgroup);
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer files;
 	const char *file;
 

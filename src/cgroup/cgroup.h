@@ -24,7 +24,7 @@ struct hierarchy {
 
 struct cgroup {
 	LIST(struct hierarchy) hierarchies; /* empty if the container has no cgroup */
-	const char *unit;                   /* the systemd scope that owns it, or NULL */
+	const char *unit;                   /* the systemd scope that owns it, or nullptr */
 	bool user_unit;
 	bool holds_kvm; /* a VMM runs in it */
 };
@@ -34,10 +34,10 @@ static inline bool hierarchy_is_v2(const struct hierarchy *hierarchy)
 	return hierarchy->controllers[0] == '\0';
 }
 
-/* The v2 hierarchy, or NULL. */
+/* The v2 hierarchy, or nullptr. */
 struct hierarchy *cgroup_v2(const struct cgroup *cgroup);
 
-/* The v1 hierarchy of a controller, or else the v2 one, or else NULL. */
+/* The v1 hierarchy of a controller, or else the v2 one, or else nullptr. */
 struct hierarchy *cgroup_hierarchy_of(const struct cgroup *cgroup, const char *controller);
 
 /* Whether the host has nothing but cgroup v2. */
@@ -47,33 +47,33 @@ bool cgroup_host_is_unified(void);
  * Works out the directories, and makes nothing. A relative `path` is placed beside or below the
  * cgroup of `pid`, and an empty one is that cgroup itself. A `pid` of 0 is the caller.
  */
-MUST_USE int cgroup_locate(struct arena *arena, struct cgroup *cgroup, int proc, pid_t pid,
-                           const char *path);
+[[nodiscard]] int cgroup_locate(struct arena *arena, struct cgroup *cgroup, int proc, pid_t pid,
+                                const char *path);
 
 /* Forgets the hierarchies in which the caller may not make its directory. */
 void cgroup_keep_writable(struct cgroup *cgroup);
 
 /* Fails if the directories already exist and hold processes, or are frozen. */
-MUST_USE int cgroup_check_unused(const struct cgroup *cgroup);
+[[nodiscard]] int cgroup_check_unused(const struct cgroup *cgroup);
 
 /* Makes the directory, with every controller that can be had if `all_controllers` is set. */
-MUST_USE int hierarchy_create(struct hierarchy *hierarchy, bool all_controllers);
+[[nodiscard]] int hierarchy_create(struct hierarchy *hierarchy, bool all_controllers);
 
 /* Returns the directory's descriptor, which stays open until cgroup_close(). */
-MUST_USE int hierarchy_open(struct hierarchy *hierarchy);
-MUST_USE int hierarchy_read(struct arena *arena, struct hierarchy *hierarchy, const char *file,
-                            const char **out);
-MUST_USE int hierarchy_write(struct hierarchy *hierarchy, const char *file, const char *value);
+[[nodiscard]] int hierarchy_open(struct hierarchy *hierarchy);
+[[nodiscard]] int hierarchy_read(struct arena *arena, struct hierarchy *hierarchy, const char *file,
+                                 const char **out);
+[[nodiscard]] int hierarchy_write(struct hierarchy *hierarchy, const char *file, const char *value);
 void cgroup_close(struct cgroup *cgroup);
 
 /* Moves the calling thread into every v1 directory. v2 is entered by cloning into it. */
-MUST_USE int cgroup_join_v1(const struct cgroup *cgroup);
+[[nodiscard]] int cgroup_join_v1(const struct cgroup *cgroup);
 
 /* Lets `owner` manage cgroups below the v2 directory, but not change its limits. */
-MUST_USE int cgroup_delegate(struct cgroup *cgroup, uid_t owner);
+[[nodiscard]] int cgroup_delegate(struct cgroup *cgroup, uid_t owner);
 
 /*
  * Kills what is left in the cgroup and removes it. To `undo` a create, it removes just what this
  * run has made, parents included.
  */
-MUST_USE int cgroup_destroy(struct cgroup *cgroup, bool undo);
+[[nodiscard]] int cgroup_destroy(struct cgroup *cgroup, bool undo);

@@ -14,8 +14,8 @@ enum {
 
 int cgroup_check_unused(const struct cgroup *cgroup)
 {
-	autoarena struct arena arena = { 0 };
-	pid_list pids = { 0 };
+	autoarena struct arena arena = {};
+	pid_list pids = {};
 
 	if (cgroup->hierarchies.count == 0 || access(cgroup_tracker(cgroup)->path, F_OK) < 0)
 		return 0;
@@ -91,7 +91,7 @@ static int enable_controllers(struct arena *arena, const char *mount, const char
 
 int hierarchy_create(struct hierarchy *hierarchy, bool all_controllers)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	char *value;
 
 	TRY(make_directory(hierarchy, strlen(hierarchy->path)));

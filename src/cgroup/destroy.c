@@ -9,7 +9,7 @@
 
 static int remove_directory(struct cgroup *cgroup, const struct hierarchy *hierarchy)
 {
-	struct backoff backoff = { 0 };
+	struct backoff backoff = {};
 
 	/* Nearly always it is empty by now, so try before looking. */
 	while (rmdir(hierarchy->path) < 0 && errno != ENOENT) {

@@ -52,7 +52,7 @@ static void add_rule(struct arena *arena, struct device_policy *policy, struct d
 int device_policy_build(struct arena *arena, const struct oci_resources *resources,
                         struct device_policy *out)
 {
-	struct device_policy policy = { 0 };
+	struct device_policy policy = {};
 
 	if (resources->devices.count > MAX_DEVICE_RULES)
 		return fail(E2BIG, "linux.resources.devices: more than the limit of %d rules",

@@ -22,11 +22,12 @@ struct device_policy {
 };
 
 /* The config's rules, from "deny all", and then the devices that every container has. */
-MUST_USE int device_policy_build(struct arena *arena, const struct oci_resources *resources,
-                                 struct device_policy *out);
+[[nodiscard]] int device_policy_build(struct arena *arena, const struct oci_resources *resources,
+                                      struct device_policy *out);
 
 /* Appends the policy as settings. v1 cannot express an exception to an exception. */
-MUST_USE int device_policy_to_v1(struct arena *arena, const struct device_policy *policy,
-                                 struct hierarchy *hierarchy, setting_list *out);
+[[nodiscard]] int device_policy_to_v1(struct arena *arena, const struct device_policy *policy,
+                                      struct hierarchy *hierarchy, setting_list *out);
 
-MUST_USE int device_policy_attach(const struct device_policy *policy, struct hierarchy *hierarchy);
+[[nodiscard]] int device_policy_attach(const struct device_policy *policy,
+                                       struct hierarchy *hierarchy);

@@ -9,10 +9,10 @@
 
 #include "base/error.h"
 
-_Static_assert((int)OCI_DEVICE_MKNOD == BPF_DEVCG_ACC_MKNOD &&
-                       (int)OCI_DEVICE_READ == BPF_DEVCG_ACC_READ &&
-                       (int)OCI_DEVICE_WRITE == BPF_DEVCG_ACC_WRITE,
-               "a rule's access bits are the kernel's");
+static_assert((unsigned)OCI_DEVICE_MKNOD == BPF_DEVCG_ACC_MKNOD &&
+                      (unsigned)OCI_DEVICE_READ == BPF_DEVCG_ACC_READ &&
+                      (unsigned)OCI_DEVICE_WRITE == BPF_DEVCG_ACC_WRITE,
+              "a rule's access bits are the kernel's");
 
 enum reg {
 	VERDICT,
@@ -83,8 +83,8 @@ static void emit_rule(struct assembler *a, const struct device_rule *rule)
 
 static int load_program(const struct device_policy *policy)
 {
-	struct assembler a = { 0 };
-	union bpf_attr request = { 0 };
+	struct assembler a = {};
+	union bpf_attr request = {};
 	long program;
 
 	emit_load(&a, TYPE, offsetof(struct bpf_cgroup_dev_ctx, access_type));
@@ -101,7 +101,7 @@ static int load_program(const struct device_policy *policy)
 	request.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
 	request.insns = (uintptr_t)a.code.items;
 	request.insn_cnt = (uint32_t)a.code.count;
-	request.license = (uintptr_t) "Apache-2.0";
+	request.license = (uintptr_t)"Apache-2.0";
 	program = syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request));
 	if (program < 0)
 		program = fail_errno("linux.resources.devices: load the eBPF program");

@@ -39,7 +39,7 @@ struct hierarchy *cgroup_tracker(const struct cgroup *cgroup)
 /* A cgroup may vanish at any moment, and then it has no members. */
 static int list_one(struct arena *arena, int directory, pid_list *out)
 {
-	struct buffer lines = { 0 };
+	struct buffer lines = {};
 	const int result = file_read(arena, directory, "cgroup.procs", 64 << 20, &lines);
 	const char *line;
 
@@ -60,7 +60,7 @@ static string_list children_of(struct arena *arena, int directory)
 {
 	autoclosedir DIR *stream = dir_open(directory, ".");
 	const struct dirent *entry;
-	string_list names = { 0 };
+	string_list names = {};
 
 	while (stream && (entry = dir_next(stream)))
 		if (entry->d_type == DT_DIR)
@@ -80,13 +80,13 @@ static bool move_to(int *directory, const char *name)
 }
 
 /*
- * Adds the tree's processes to `pids`, or with NULL removes the cgroups below its top. A container
- * can nest them to any depth, so this holds one descriptor and does not recurse.
+ * Adds the tree's processes to `pids`, or with nullptr removes the cgroups below its top. A
+ * container can nest them to any depth, so this holds one descriptor and does not recurse.
  */
 static int walk(struct arena *arena, const char *top, pid_list *pids)
 {
 	autoclose int directory = open(top, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	LIST(string_list) to_visit = { 0 }; /* for each level; the last name is the one entered */
+	LIST(string_list) to_visit = {}; /* for each level; the last name is the one entered */
 	bool arrived = true;
 
 	if (directory < 0)
@@ -117,9 +117,9 @@ static int walk(struct arena *arena, const char *top, pid_list *pids)
 
 int hierarchy_remove_descendants(const struct hierarchy *hierarchy)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 
-	return walk(&arena, hierarchy->path, NULL);
+	return walk(&arena, hierarchy->path, nullptr);
 }
 
 int cgroup_list(struct arena *arena, const struct cgroup *cgroup, pid_list *out)
@@ -158,7 +158,7 @@ static const struct freezer *freezer_of(const struct hierarchy *hierarchy)
 bool cgroup_is_frozen(const struct cgroup *cgroup)
 {
 	const struct hierarchy *hierarchy = cgroup_hierarchy_of(cgroup, "freezer");
-	autofree char *path = NULL;
+	autofree char *path = nullptr;
 	const struct freezer *freezer;
 	autoclose int fd = -1;
 	char lines[128] = "";
@@ -182,7 +182,7 @@ bool cgroup_is_frozen(const struct cgroup *cgroup)
 int cgroup_freeze(const struct cgroup *cgroup, bool frozen)
 {
 	struct hierarchy *hierarchy = cgroup_hierarchy_of(cgroup, "freezer");
-	struct backoff backoff = { 0 };
+	struct backoff backoff = {};
 	const struct freezer *freezer;
 
 	if (!hierarchy)
@@ -207,8 +207,8 @@ int cgroup_thaw(const struct cgroup *cgroup)
 
 static int signal_each(const struct cgroup *cgroup, int signal)
 {
-	autoarena struct arena arena = { 0 };
-	pid_list pids = { 0 };
+	autoarena struct arena arena = {};
+	pid_list pids = {};
 
 	TRY(cgroup_list(&arena, cgroup, &pids));
 	FOREACH (pid, pids)

@@ -5,31 +5,31 @@
 
 typedef LIST(pid_t) pid_list;
 
-/* The hierarchy that these functions use, or NULL if the container has no cgroup. */
+/* The hierarchy that these functions use, or nullptr if the container has no cgroup. */
 struct hierarchy *cgroup_tracker(const struct cgroup *cgroup);
 
-MUST_USE int cgroup_list(struct arena *arena, const struct cgroup *cgroup, pid_list *out);
+[[nodiscard]] int cgroup_list(struct arena *arena, const struct cgroup *cgroup, pid_list *out);
 
 /* Removes the empty cgroups below the container's. */
-MUST_USE int hierarchy_remove_descendants(const struct hierarchy *hierarchy);
+[[nodiscard]] int hierarchy_remove_descendants(const struct hierarchy *hierarchy);
 
 /*
  * A stopped container's cgroup is empty, so a new container may take it over. The `owner` is a
  * container's time of creation, and the latest has the cgroup.
  */
-MUST_USE int cgroup_claim(const struct cgroup *cgroup, const char *owner);
+[[nodiscard]] int cgroup_claim(const struct cgroup *cgroup, const char *owner);
 bool cgroup_is_claimed_by_other(const struct cgroup *cgroup, const char *owner);
 
 bool cgroup_is_frozen(const struct cgroup *cgroup);
 
 /* Returns once every process has stopped, or may run again. */
-MUST_USE int cgroup_freeze(const struct cgroup *cgroup, bool frozen);
+[[nodiscard]] int cgroup_freeze(const struct cgroup *cgroup, bool frozen);
 
 /* For after a signal, since under v1 a frozen process does not die. The cgroup may have gone. */
-MUST_USE int cgroup_thaw(const struct cgroup *cgroup);
+[[nodiscard]] int cgroup_thaw(const struct cgroup *cgroup);
 
 /* Signals every process. SIGKILL also thaws the cgroup, so that they can die. */
-MUST_USE int cgroup_signal(const struct cgroup *cgroup, int signal);
+[[nodiscard]] int cgroup_signal(const struct cgroup *cgroup, int signal);
 
 /* For the waits that cgroups give nothing to sleep on. Each is longer; false after some 10 s. */
 struct backoff {

@@ -37,7 +37,7 @@ bool oom_watch_fired(struct oom_watch *watch)
 
 static int subscribe_v1(struct oom_watch *watch, int file)
 {
-	autofree char *request = NULL;
+	autofree char *request = nullptr;
 
 	watch->poll = (struct pollfd){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), POLLIN };
 	if (watch->poll.fd < 0)

@@ -12,7 +12,7 @@ struct oom_watch {
 };
 
 /* Succeeds, and never reports anything, if the container has no memory controller. */
-MUST_USE int oom_watch_open(struct oom_watch *watch, const struct cgroup *cgroup);
+[[nodiscard]] int oom_watch_open(struct oom_watch *watch, const struct cgroup *cgroup);
 
 /* Whether memory ran out since the watch was opened or last asked. It does not wait. */
 bool oom_watch_fired(struct oom_watch *watch);

@@ -13,7 +13,7 @@
 struct translator {
 	struct arena *arena;
 	setting_list *settings;
-	struct hierarchy *hierarchy; /* NULL if the controller is not to be had */
+	struct hierarchy *hierarchy; /* nullptr if the controller is not to be had */
 	bool v2;
 };
 
@@ -21,12 +21,12 @@ static PRINTF(4) struct setting *set(struct translator *t, const char *field, co
                                      const char *format, ...)
 {
 	struct setting *setting = LIST_APPEND(t->arena, *t->settings);
-	autofree char *value = NULL;
+	autofree char *value = nullptr;
 	va_list args;
 
 	va_start(args, format);
 	if (vasprintf(&value, format, args) < 0)
-		value = NULL;
+		value = nullptr;
 	va_end(args);
 	*setting = (struct setting){ t->hierarchy, field, file,
 		                     arena_printf(t->arena, "%s", (char *)allocated(value)) };
@@ -361,8 +361,8 @@ static int write_setting(const struct setting *setting)
 
 int settings_write(setting_list settings)
 {
-	autoarena struct arena arena = { 0 };
-	setting_list refused = { 0 };
+	autoarena struct arena arena = {};
+	setting_list refused = {};
 
 	/*
 	 * The kernel checks some values against others, such as memory against memory plus swap.

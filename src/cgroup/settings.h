@@ -13,7 +13,7 @@ struct setting {
 typedef LIST(struct setting) setting_list;
 
 /* Covers all but the device rules. Fails, by name, on a limit that this cgroup cannot hold. */
-MUST_USE int settings_from_resources(struct arena *arena, const struct cgroup *cgroup,
-                                     const struct oci_resources *resources, setting_list *out);
+[[nodiscard]] int settings_from_resources(struct arena *arena, const struct cgroup *cgroup,
+                                          const struct oci_resources *resources, setting_list *out);
 
-MUST_USE int settings_write(setting_list settings);
+[[nodiscard]] int settings_write(setting_list settings);

@@ -5,6 +5,7 @@
 #include "cgroup/stats.h"
 
 #include <limits.h>
+#include <stdckdint.h>
 
 #include "base/error.h"
 
@@ -58,7 +59,7 @@ struct report {
 	struct arena *arena;
 	struct json_writer *out;
 	const struct cgroup *cgroup;
-	struct hierarchy *hierarchy; /* NULL if the controller is not to be had */
+	struct hierarchy *hierarchy; /* nullptr if the controller is not to be had */
 	bool v2;
 	const char *failure; /* a later file that is merely missing overwrites error_text() */
 };
@@ -73,7 +74,7 @@ uint64_t stats_number(const char *text, const char *key)
 		if (found)
 			break;
 	}
-	return text_after(text, "max") ? UINT64_MAX : strtoull(text, NULL, 10);
+	return text_after(text, "max") ? UINT64_MAX : strtoull(text, nullptr, 10);
 }
 
 static void use_controller(struct report *r, const char *controller)
@@ -150,7 +151,7 @@ static void put_numbers(struct report *r, char *pairs, const char *separators)
 /* Lines such as "some avg10=0.00 avg60=0.00 avg300=0.00 total=0". */
 static void put_pressure(struct report *r, const char *controller)
 {
-	char *lines = r->v2 ? read_file(r, controller, "pressure") : NULL;
+	char *lines = r->v2 ? read_file(r, controller, "pressure") : nullptr;
 
 	if (!is_set(lines))
 		return;
@@ -173,7 +174,7 @@ static void put_cpu_column(struct report *r, const char *name, unsigned column)
 	for (char *line; (line = strsep(&lines, "\n"));) {
 		for (unsigned i = 0; i < column; i++)
 			strsep(&line, " ");
-		json_put_unsigned(r->out, NULL, line ? stats_number(line, "") : 0);
+		json_put_unsigned(r->out, nullptr, line ? stats_number(line, "") : 0);
 	}
 	json_close(r->out);
 }
@@ -184,12 +185,12 @@ static void put_cpu(struct report *r)
 
 	use_controller(r, "cpuacct");
 	json_open_object(r->out, "usage");
-	PUT_COUNTERS(r, NULL, r->v2 ? "cpu" : "cpuacct", cpu_usage);
+	PUT_COUNTERS(r, nullptr, r->v2 ? "cpu" : "cpuacct", cpu_usage);
 	each = read_file(r, "cpuacct", "usage_percpu");
 	if (*each) {
 		json_open_array(r->out, "percpu");
 		while (is_set(each))
-			json_put_unsigned(r->out, NULL, stats_number(strsep(&each, " "), ""));
+			json_put_unsigned(r->out, nullptr, stats_number(strsep(&each, " "), ""));
 		json_close(r->out);
 		put_cpu_column(r, "percpu_kernel", 2);
 		put_cpu_column(r, "percpu_user", 1);
@@ -202,7 +203,7 @@ static void put_cpu(struct report *r)
 
 static void put_members(struct report *r, const char *name)
 {
-	unsigned long mask[MAX_CPUS / LONG_BIT] = { 0 };
+	unsigned long mask[MAX_CPUS / LONG_BIT] = {};
 	const char *list = read_file(r, "cpuset", name);
 
 	if (!*list)
@@ -212,7 +213,7 @@ static void put_members(struct report *r, const char *name)
 	json_open_array(r->out, name);
 	for (unsigned bit = 0; bit < MAX_CPUS; bit++)
 		if (mask[bit / LONG_BIT] >> bit % LONG_BIT & 1)
-			json_put_unsigned(r->out, NULL, bit);
+			json_put_unsigned(r->out, nullptr, bit);
 	json_close(r->out);
 }
 
@@ -236,8 +237,7 @@ static void put_swap_v2(struct report *r)
 {
 	uint64_t limit;
 
-	if (__builtin_add_overflow(read_number(r, "memory", "max"),
-	                           read_number(r, "memory", "swap.max"), &limit))
+	if (ckd_add(&limit, read_number(r, "memory", "max"), read_number(r, "memory", "swap.max")))
 		limit = UINT64_MAX;
 	if (limit == 0)
 		return;
@@ -255,7 +255,7 @@ static void put_memory(struct report *r)
 	char *raw;
 
 	use_controller(r, "memory");
-	PUT_COUNTERS(r, NULL, "memory", memory_cache);
+	PUT_COUNTERS(r, nullptr, "memory", memory_cache);
 	PUT_COUNTERS(r, "usage", "memory", memory_usage);
 	if (r->v2) {
 		put_swap_v2(r);
@@ -285,7 +285,7 @@ static void put_pids(struct report *r)
 
 static void put_io_entry(struct report *r, const char *device, const char *op, uint64_t value)
 {
-	json_open_object(r->out, NULL);
+	json_open_object(r->out, nullptr);
 	put_unless_zero(r, "major", stats_number(device, ""));
 	put_unless_zero(r, "minor", stats_number(strchr(device, ':') + 1, ""));
 	if (op)
@@ -307,7 +307,7 @@ static void put_io_list(struct report *r, const char *name, char *lines, const c
 		if (!line || !strchr(device, ':'))
 			continue;
 		if (!r->v2) {
-			const char *op = strchr(line, ' ') ? strsep(&line, " ") : NULL;
+			const char *op = strchr(line, ' ') ? strsep(&line, " ") : nullptr;
 
 			put_io_entry(r, device, op, line ? stats_number(line, "") : 0);
 		} else if (strstr(line, read_key)) {
@@ -350,20 +350,20 @@ static void put_io(struct report *r)
 /* Each page size has files such as hugetlb.2MB.current. */
 static void put_hugetlb(struct report *r)
 {
-	autoclosedir DIR *stream = NULL;
+	autoclosedir DIR *stream = nullptr;
 	const struct dirent *entry;
 
 	use_controller(r, "hugetlb");
-	stream = r->hierarchy ? dir_open(AT_FDCWD, r->hierarchy->path) : NULL;
+	stream = r->hierarchy ? dir_open(AT_FDCWD, r->hierarchy->path) : nullptr;
 	while (stream && (entry = dir_next(stream))) {
 		const char *size = text_after(entry->d_name, "hugetlb.");
-		const char *dot = size ? strchr(size, '.') : NULL;
+		const char *dot = size ? strchr(size, '.') : nullptr;
 
 		if (!dot || !streq(dot + 1, r->v2 ? "current" : "usage_in_bytes"))
 			continue;
 		size = arena_strndup(r->arena, size, (size_t)(dot - size));
 		json_open_object(r->out, size);
-		PUT_COUNTERS(r, NULL, arena_printf(r->arena, "hugetlb.%s", size), hugetlb_usage);
+		PUT_COUNTERS(r, nullptr, arena_printf(r->arena, "hugetlb.%s", size), hugetlb_usage);
 		json_close(r->out);
 	}
 }
@@ -378,7 +378,7 @@ static void put_section(struct report *r, const char *name, void (*put)(struct r
 
 int stats_write(struct json_writer *out, const struct cgroup *cgroup)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct report r = { &arena, out, cgroup };
 
 	put_section(&r, "cpu", put_cpu);
@@ -387,7 +387,7 @@ int stats_write(struct json_writer *out, const struct cgroup *cgroup)
 	put_section(&r, "pids", put_pids);
 	put_section(&r, "blkio", put_io);
 	put_section(&r, "hugetlb", put_hugetlb);
-	put_section(&r, "intel_rdt", NULL);
+	put_section(&r, "intel_rdt", nullptr);
 	json_put_tree(out, "network_interfaces", &(struct json){ JSON_NULL });
 	return r.failure ? fail(EIO, "%s", r.failure) : 0;
 }

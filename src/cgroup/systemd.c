@@ -30,8 +30,8 @@ static int call(const struct cgroup *cgroup, const char *verb, const char *place
 {
 	const char *const fixed[] = { "agentbox-systemd", cgroup->user_unit ? "user" : "system",
 		                      verb, cgroup->unit };
-	autoarena struct arena arena = { 0 };
-	string_list argv = { 0 };
+	autoarena struct arena arena = {};
+	string_list argv = {};
 
 	FOREACH_IN_TABLE (word, fixed)
 		*LIST_APPEND(&arena, argv) = *word;
@@ -46,7 +46,7 @@ static int call(const struct cgroup *cgroup, const char *verb, const char *place
 		*LIST_APPEND(&arena, argv) =
 			arena_printf(&arena, "%s=%s", setting->file, setting->value);
 	}
-	return spawn_helper(argv.items, NULL, 0);
+	return spawn_helper(argv.items, nullptr, 0);
 }
 
 int systemd_start(const struct cgroup *cgroup, const char *slice, pid_t pid, setting_list settings)
@@ -56,15 +56,15 @@ int systemd_start(const struct cgroup *cgroup, const char *slice, pid_t pid, set
 
 int systemd_update(const struct cgroup *cgroup, setting_list settings)
 {
-	return call(cgroup, "update", NULL, 0, settings);
+	return call(cgroup, "update", nullptr, 0, settings);
 }
 
 int systemd_attach(const struct cgroup *cgroup, const char *subgroup, pid_t pid)
 {
-	return call(cgroup, "attach", subgroup, pid, (setting_list){ 0 });
+	return call(cgroup, "attach", subgroup, pid, (setting_list){});
 }
 
 int systemd_stop(const struct cgroup *cgroup)
 {
-	return call(cgroup, "stop", NULL, 0, (setting_list){ 0 });
+	return call(cgroup, "stop", nullptr, 0, (setting_list){});
 }

@@ -7,15 +7,15 @@
 #include "cgroup/settings.h"
 
 /* Names the unit from a cgroupsPath of the form "SLICE:PREFIX:NAME". */
-MUST_USE int systemd_name_unit(struct arena *arena, struct cgroup *cgroup, const char *cgroups_path,
-                               const char *id, const char **slice);
+[[nodiscard]] int systemd_name_unit(struct arena *arena, struct cgroup *cgroup,
+                                    const char *cgroups_path, const char *id, const char **slice);
 
 /* systemd is told the settings only so that it does not undo them when it reloads. */
-MUST_USE int systemd_start(const struct cgroup *cgroup, const char *slice, pid_t pid,
-                           setting_list settings);
-MUST_USE int systemd_update(const struct cgroup *cgroup, setting_list settings);
+[[nodiscard]] int systemd_start(const struct cgroup *cgroup, const char *slice, pid_t pid,
+                                setting_list settings);
+[[nodiscard]] int systemd_update(const struct cgroup *cgroup, setting_list settings);
 
 /* For a user whose own processes are outside the part of the tree that is delegated to them. */
-MUST_USE int systemd_attach(const struct cgroup *cgroup, const char *subgroup, pid_t pid);
+[[nodiscard]] int systemd_attach(const struct cgroup *cgroup, const char *subgroup, pid_t pid);
 
-MUST_USE int systemd_stop(const struct cgroup *cgroup);
+[[nodiscard]] int systemd_stop(const struct cgroup *cgroup);

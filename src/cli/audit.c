@@ -15,7 +15,7 @@ struct audit_flags {
 static int log_of_container(const struct invocation *call, const char **out)
 {
 	autocontainer struct container container = CONTAINER_INIT;
-	struct policy policy = { 0 };
+	struct policy policy = {};
 
 	if (call->operands.count == 0 || open_named(call, &container) < 0)
 		return 0;
@@ -31,7 +31,7 @@ static int log_of_installed_policies(struct arena *arena, const char **out)
 
 	TRY(policy_files(arena, &files));
 	FOREACH (file, files) {
-		struct policy policy = { 0 };
+		struct policy policy = {};
 
 		TRY(policy_load(arena, *file, &policy));
 		if (policy.audit && *out && !streq(policy.audit, *out))
@@ -69,10 +69,11 @@ static int audit(const struct invocation *call)
 }
 
 static const struct flag audit_flags[] = {
-	FLAG("denied", 0, struct audit_flags, denied, NULL, "show only what was refused"),
-	FLAG("follow", 'f', struct audit_flags, follow, NULL, "wait for more, until interrupted"),
+	FLAG("denied", 0, struct audit_flags, denied, nullptr, "show only what was refused"),
+	FLAG("follow", 'f', struct audit_flags, follow, nullptr,
+	     "wait for more, until interrupted"),
 	FLAG("file", 0, struct audit_flags, file, "FILE", "the log, in place of the policy's"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_audit = {

@@ -38,7 +38,7 @@ int plan_from_flags(const struct invocation *call, bool detached, struct contain
 		.templates = call->templates,
 		.no_pivot = flags->no_pivot,
 		.no_new_keyring = flags->no_new_keyring,
-		.notify_socket = is_set(notify_socket) ? notify_socket : NULL,
+		.notify_socket = is_set(notify_socket) ? notify_socket : nullptr,
 	};
 	TRY(activated = take_activation(call->arena, &options->extra_env));
 	TRY(handover_options(&flags->handover, (unsigned)activated, &options->process));
@@ -49,7 +49,7 @@ int plan_from_flags(const struct invocation *call, bool detached, struct contain
 
 int load_chosen_policy(const struct invocation *call, struct policy *out)
 {
-	*out = (struct policy){ 0 };
+	*out = (struct policy){};
 	if (call->policy && policy_load(call->arena, call->policy, out) < 0)
 		return fail_within(-EINVAL, "policy");
 	if (call->always_vm)
@@ -82,7 +82,7 @@ const struct verb verb_create = {
 	.summary = "Set up a container, ready to start",
 	.min_operands = 1,
 	.max_operands = 1,
-	.flags = (const struct flag[]){ CREATE_FLAGS, { NULL } },
+	.flags = (const struct flag[]){ CREATE_FLAGS, { nullptr } },
 	.flags_size = sizeof(struct create_flags),
 	.enters_container = true,
 	.run = create,

@@ -17,21 +17,21 @@ struct create_flags {
 		FLAG("config", 'f', struct create_flags, config, "FILE",                           \
 	             "read FILE in place of the bundle's config.json"),                            \
 		HANDOVER_FLAGS(struct create_flags),                                               \
-		FLAG("no-pivot", 0, struct create_flags, no_pivot, NULL,                           \
+		FLAG("no-pivot", 0, struct create_flags, no_pivot, nullptr,                        \
 	             "do without pivot_root, for a root on a ramdisk"),                            \
-		FLAG("no-new-keyring", 0, struct create_flags, no_new_keyring, NULL,               \
+		FLAG("no-new-keyring", 0, struct create_flags, no_new_keyring, nullptr,            \
 	             "share the caller's session keyring")
 
 /* Turns the flags and the environment into options, and plans the container with them. */
-MUST_USE int plan_from_flags(const struct invocation *call, bool detached,
-                             struct container *container, struct create_options *options);
+[[nodiscard]] int plan_from_flags(const struct invocation *call, bool detached,
+                                  struct container *container, struct create_options *options);
 
 /* The policy that the program's name and --policy have chosen; the zero one if none. */
-MUST_USE int load_chosen_policy(const struct invocation *call, struct policy *out);
+[[nodiscard]] int load_chosen_policy(const struct invocation *call, struct policy *out);
 
 /* Creates it under that policy. */
-MUST_USE int create_planned(const struct invocation *call, struct container *container,
-                            const struct create_options *options, struct process_handle *out);
+[[nodiscard]] int create_planned(const struct invocation *call, struct container *container,
+                                 const struct create_options *options, struct process_handle *out);
 
 /* Starts a container that the caller will not stay with, and passes on its readiness. */
-MUST_USE int start_detached(struct container *container);
+[[nodiscard]] int start_detached(struct container *container);

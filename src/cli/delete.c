@@ -12,9 +12,9 @@ static int delete_container(const struct invocation *call)
 }
 
 static const struct flag delete_flags[] = {
-	FLAG("force", 'f', struct delete_flags, force, NULL,
+	FLAG("force", 'f', struct delete_flags, force, nullptr,
 	     "kill it if it is running, and succeed if it does not exist"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_delete = {

@@ -33,7 +33,7 @@ static int run_do(const struct invocation *call)
 	if (call->policy)
 		options.policy = call->policy;
 	options.vm |= call->always_vm;
-	return sandbox_run(has_root ? call->root : NULL, &options, call->operands);
+	return sandbox_run(has_root ? call->root : nullptr, &options, call->operands);
 }
 
 #define DO struct do_flags
@@ -54,13 +54,14 @@ static const struct flag do_flags[] = {
 	FLAG("cpus", 0, DO, sandbox.cpus, "N", "limit it to the time of N CPUs"),
 	FLAG("pids", 0, DO, sandbox.pids, "N", "limit it to N processes and threads"),
 	FLAG("rootfs", 0, DO, sandbox.rootfs, "DIR", "take the system's directories from DIR"),
-	FLAG("vm", 0, DO, sandbox.vm, NULL, "run it in a microVM"),
-	FLAG("nested", 0, DO, sandbox.nested, NULL, "let it make sandboxes, as Chromium does"),
-	FLAG("discard", 0, DO, sandbox.discard, NULL, "keep its changes apart from the workspace"),
-	FLAG("diff", 0, DO, diff, NULL, "show the changes that --discard has kept apart"),
-	FLAG("apply", 0, DO, apply, NULL, "make those changes in the workspace"),
-	FLAG("drop", 0, DO, drop, NULL, "delete those changes"),
-	{ NULL },
+	FLAG("vm", 0, DO, sandbox.vm, nullptr, "run it in a microVM"),
+	FLAG("nested", 0, DO, sandbox.nested, nullptr, "let it make sandboxes, as Chromium does"),
+	FLAG("discard", 0, DO, sandbox.discard, nullptr,
+	     "keep its changes apart from the workspace"),
+	FLAG("diff", 0, DO, diff, nullptr, "show the changes that --discard has kept apart"),
+	FLAG("apply", 0, DO, apply, nullptr, "make those changes in the workspace"),
+	FLAG("drop", 0, DO, drop, nullptr, "delete those changes"),
+	{ nullptr },
 };
 
 /*

@@ -32,11 +32,11 @@ static int doctor(const struct invocation *call)
 
 static const struct flag doctor_flags[] = {
 	FLAG("format", 'f', struct doctor_flags, format, "FORMAT", "table (the default) or json"),
-	FLAG("sandbox", 0, struct doctor_flags, sandbox, NULL,
+	FLAG("sandbox", 0, struct doctor_flags, sandbox, nullptr,
 	     "start a sandbox, and try to get out of it"),
 	FLAG("policy", 0, struct doctor_flags, policy, "FILE",
 	     "start that sandbox under this policy"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_doctor = {

@@ -28,7 +28,7 @@ static int parse_interval(const char *text, struct timespec *out)
 	return 0;
 }
 
-/* `cgroup` is the one to add the statistics of, or NULL. */
+/* `cgroup` is the one to add the statistics of, or nullptr. */
 static int print_event(const char *type, const char *id, const struct cgroup *cgroup)
 {
 	autojson struct json_writer *out = json_writer_new(JSON_COMPACT);
@@ -52,13 +52,13 @@ static int follow(const struct container *container, struct timespec interval)
 		OOM,
 		WATCHED
 	};
-	__attribute__((cleanup(oom_watch_close))) struct oom_watch oom;
+	[[gnu::cleanup(oom_watch_close)]] struct oom_watch oom;
 	autoclose int timer = -1;
 
 	TRY(oom_watch_open(&oom, &container->record.cgroup));
 	timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (timer < 0 ||
-	    timerfd_settime(timer, 0, &(struct itimerspec){ interval, interval }, NULL) < 0)
+	    timerfd_settime(timer, 0, &(struct itimerspec){ interval, interval }, nullptr) < 0)
 		return fail_errno("start a timer");
 	for (;;) {
 		struct pollfd watched[WATCHED] = {
@@ -72,7 +72,7 @@ static int follow(const struct container *container, struct timespec interval)
 			return fail_errno("poll");
 		/* Whatever woke the poll: the notice of a kill can come after the death of init. */
 		if (oom_watch_fired(&oom))
-			TRY(print_event("oom", container->id, NULL));
+			TRY(print_event("oom", container->id, nullptr));
 		if (watched[INIT].revents)
 			return 0;
 		if (watched[TIMER].revents && read(timer, &ticks, sizeof(ticks)) > 0)
@@ -101,8 +101,9 @@ static int events(const struct invocation *call)
 static const struct flag events_flags[] = {
 	FLAG("interval", 0, struct events_flags, interval, "DURATION",
 	     "the time between statistics; the default is 5s"),
-	FLAG("stats", 0, struct events_flags, stats, NULL, "print the statistics once, and exit"),
-	{ NULL },
+	FLAG("stats", 0, struct events_flags, stats, nullptr,
+	     "print the statistics once, and exit"),
+	{ nullptr },
 };
 
 const struct verb verb_events = {

@@ -90,7 +90,7 @@ static int exec(const struct invocation *call)
 	struct exec_options options = { .cgroups = flags->cgroups,
 		                        .ignore_paused = flags->ignore_paused };
 	autoforeground struct foreground foreground;
-	struct oci_process process = { 0 };
+	struct oci_process process = {};
 	struct process_handle handle;
 	int result;
 
@@ -115,22 +115,22 @@ static int exec(const struct invocation *call)
 #define EXEC struct exec_flags
 static const struct flag exec_flags[] = {
 	FLAG("process", 'p', EXEC, process, "FILE", "read the process from FILE, as JSON"),
-	FLAG("detach", 'd', EXEC, detach, NULL, "return once the program runs"),
-	FLAG("tty", 't', EXEC, tty, NULL, "give it a terminal"),
+	FLAG("detach", 'd', EXEC, detach, nullptr, "return once the program runs"),
+	FLAG("tty", 't', EXEC, tty, nullptr, "give it a terminal"),
 	FLAG("cwd", 0, EXEC, cwd, "DIR", "its working directory"),
 	FLAG("env", 'e', EXEC, env, "NAME=VALUE", "set a variable"),
 	FLAG("user", 'u', EXEC, user, "UID[:GID]", "run as this user"),
 	FLAG("additional-gids", 'g', EXEC, gids, "GID", "add a group"),
 	FLAG("cap", 'c', EXEC, capabilities, "NAME", "add a capability"),
-	FLAG("no-new-privs", 0, EXEC, no_new_privileges, NULL, "let it gain no privileges"),
+	FLAG("no-new-privs", 0, EXEC, no_new_privileges, nullptr, "let it gain no privileges"),
 	FLAG("apparmor", 0, EXEC, apparmor, "PROFILE", "its AppArmor profile"),
 	FLAG("process-label", 0, EXEC, label, "LABEL", "its SELinux label"),
 	FLAG("cgroup", 0, EXEC, cgroups, "[CONTROLLER:]PATH",
 	     "run in an existing cgroup below the container's"),
-	FLAG("ignore-paused", 0, EXEC, ignore_paused, NULL,
+	FLAG("ignore-paused", 0, EXEC, ignore_paused, nullptr,
 	     "wait for a paused container to resume"),
 	HANDOVER_FLAGS(EXEC),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_exec = {

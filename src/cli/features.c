@@ -12,7 +12,7 @@ static void put_names(struct json_writer *out, const char *key, const struct nam
 	json_open_array(out, key);
 	for (; names->name; names++)
 		if (with_zeros || names->value != 0)
-			json_put_string(out, NULL, names->name);
+			json_put_string(out, nullptr, names->name);
 	json_close(out);
 }
 
@@ -39,7 +39,7 @@ static void put_seccomp(struct json_writer *out)
 	json_open_array(out, "supportedFlags");
 	for (const struct name *flag = oci_seccomp_flags; flag->name; flag++)
 		if (filter_flag_is_supported((unsigned long)flag->value))
-			json_put_string(out, NULL, flag->name);
+			json_put_string(out, nullptr, flag->name);
 	json_close(out);
 	json_close(out);
 }
@@ -51,7 +51,7 @@ static void put_linux(struct arena *arena, struct json_writer *out)
 	json_open_array(out, "capabilities");
 	for (int number = 0; number < (int)cap_max_bits(); number++)
 		if (text_after(oci_capability_name(arena, number), "CAP_"))
-			json_put_string(out, NULL, oci_capability_name(arena, number));
+			json_put_string(out, nullptr, oci_capability_name(arena, number));
 	json_close(out);
 	put_enabled(arena, out, "cgroup", "v1 v2 systemd systemdUser rdma");
 	put_seccomp(out);
@@ -78,11 +78,11 @@ static int features(const struct invocation *call)
 	json_put_string(out, "ociVersionMax", OCI_VERSION);
 	json_open_array(out, "hooks");
 	for (enum oci_hook_kind kind = 0; kind < OCI_HOOK_KINDS; kind++)
-		json_put_string(out, NULL, oci_hook_name(kind));
+		json_put_string(out, nullptr, oci_hook_name(kind));
 	json_close(out);
 	json_open_array(out, "mountOptions");
 	for (size_t i = 0; oci_mount_option_name(i); i++)
-		json_put_string(out, NULL, oci_mount_option_name(i));
+		json_put_string(out, nullptr, oci_mount_option_name(i));
 	json_close(out);
 	put_linux(call->arena, out);
 	json_open_object(out, "annotations");

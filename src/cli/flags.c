@@ -28,14 +28,14 @@ static void describe(const struct flag *flags, bool in_order, struct syntax *out
 
 		out->words[count] =
 			(struct option){ flag->name,
-			                 has_value ? required_argument : optional_argument, NULL,
+			                 has_value ? required_argument : optional_argument, nullptr,
 			                 FIRST_INDEX + count };
 		if (flag->letter)
 			*letter++ = flag->letter;
 		if (flag->letter && has_value)
 			*letter++ = ':';
 	}
-	out->words[count] = (struct option){ "help", no_argument, NULL, HELP };
+	out->words[count] = (struct option){ "help", no_argument, nullptr, HELP };
 }
 
 static int store(struct arena *arena, const struct flag *flag, const char *value, void *slot)
@@ -57,20 +57,20 @@ static const struct flag *find(const struct flag *flags, int code)
 	for (const struct flag *flag = flags; flag && flag->name; flag++)
 		if (code == flag->letter || code == FIRST_INDEX + (flag - flags))
 			return flag;
-	return NULL;
+	return nullptr;
 }
 
 int flags_parse(struct arena *arena, const struct flag *flags, string_list argv, bool in_order,
                 void *values, string_list *operands)
 {
-	struct syntax syntax = { 0 };
+	struct syntax syntax = {};
 
 	describe(flags, in_order, &syntax);
 	*operands = (string_list){ arena_list(arena, 0, sizeof(*operands->items)), 0 };
 	for (optind = 0;;) {
 		const char *word = argv.items[optind > 0 ? optind : 1];
 		const int code = getopt_long_only((int)argv.count, (char *const *)argv.items,
-		                                  syntax.letters, syntax.words, NULL);
+		                                  syntax.letters, syntax.words, nullptr);
 		const struct flag *flag = find(flags, code);
 
 		if (code < 0)

@@ -10,13 +10,13 @@ struct foreground {
 };
 
 /* From here on signals are held, to be passed on once there is a process. */
-MUST_USE int foreground_prepare(struct foreground *foreground, struct oci_process *process,
-                                struct process_options *options);
+[[nodiscard]] int foreground_prepare(struct foreground *foreground, struct oci_process *process,
+                                     struct process_options *options);
 
 /* Returns the exit status of `pid`, as a shell would report it. */
-MUST_USE int foreground_wait(struct foreground *foreground, const struct container *container,
-                             pid_t pid);
+[[nodiscard]] int foreground_wait(struct foreground *foreground, const struct container *container,
+                                  pid_t pid);
 
 void foreground_init(struct foreground *foreground);
 void foreground_close(struct foreground *foreground);
-#define autoforeground __attribute__((cleanup(foreground_close)))
+#define autoforeground [[gnu::cleanup(foreground_close)]]

@@ -5,7 +5,7 @@
 
 static const char *unless_empty(const char *text)
 {
-	return is_set(text) ? text : NULL;
+	return is_set(text) ? text : nullptr;
 }
 
 int handover_options(const struct handover_flags *flags, unsigned activated_fds,

@@ -19,9 +19,9 @@ struct handover_flags {
 	             "pass N more descriptors, from 3 up")
 
 /* `activated_fds` are passed as well, ahead of the preserved ones. */
-MUST_USE int handover_options(const struct handover_flags *flags, unsigned activated_fds,
-                              struct process_options *out);
+[[nodiscard]] int handover_options(const struct handover_flags *flags, unsigned activated_fds,
+                                   struct process_options *out);
 
 /* A terminal needs someone to hold it: the caller in the foreground, or else a console socket. */
-MUST_USE int handover_check_terminal(const struct process_options *options, bool terminal,
-                                     bool detached);
+[[nodiscard]] int handover_check_terminal(const struct process_options *options, bool terminal,
+                                          bool detached);

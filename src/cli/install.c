@@ -91,9 +91,9 @@ static int uninstall(const struct invocation *call)
 static const struct flag install_flags[] = {
 	FLAG("config", 0, struct install_flags, config, "FILE",
 	     "edit FILE rather than the engine's usual one"),
-	FLAG("dry-run", 'n', struct install_flags, dry_run, NULL,
+	FLAG("dry-run", 'n', struct install_flags, dry_run, nullptr,
 	     "show the new file, and change nothing"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_install = {

@@ -52,8 +52,8 @@ static int send_signal(const struct invocation *call)
 }
 
 static const struct flag kill_flags[] = {
-	FLAG("all", 'a', struct kill_flags, all, NULL, "signal every process in the container"),
-	{ NULL },
+	FLAG("all", 'a', struct kill_flags, all, nullptr, "signal every process in the container"),
+	{ nullptr },
 };
 
 const struct verb verb_kill = {

@@ -92,7 +92,7 @@ static void describe(struct listing *listing, const char *id, FILE *cells)
 /* Without `in_child`, or if there is no process to be had, the caller does the work. */
 static int begin_share(struct listing *listing, string_list ids, bool in_child, struct share *out)
 {
-	const int fd = fd_in_memory(NULL, 0);
+	const int fd = fd_in_memory(nullptr, 0);
 
 	TRY(fd);
 	out->cells = allocated(fdopen(fd, "w"));
@@ -157,7 +157,7 @@ static void print_array(string_list objects)
 /* The first row is the heading. */
 static void print_table(string_list cells, bool only_ids)
 {
-	size_t widths[COLUMNS] = { 0 };
+	size_t widths[COLUMNS] = {};
 
 	for (size_t i = 0; i < cells.count; i++)
 		widths[i % COLUMNS] = MAX(widths[i % COLUMNS], strlen(cells.items[i]) + GAP);
@@ -197,7 +197,7 @@ static int list(const struct invocation *call)
 	const int wants_json = flag_wants_json(flags->format);
 	struct listing listing = { call->arena, call->root, wants_json && !flags->quiet, .root = -1,
 		                   .proc = -1 };
-	string_list ids = { arena_list(call->arena, 0, sizeof(*ids.items)), 0 }, cells = { 0 };
+	string_list ids = { arena_list(call->arena, 0, sizeof(*ids.items)), 0 }, cells = {};
 
 	TRY(wants_json);
 	TRY(find_ids(call, &ids));
@@ -217,8 +217,8 @@ static int list(const struct invocation *call)
 
 static const struct flag list_flags[] = {
 	FLAG("format", 'f', struct list_flags, format, "FORMAT", "table (the default) or json"),
-	FLAG("quiet", 'q', struct list_flags, quiet, NULL, "print only the ids"),
-	{ NULL },
+	FLAG("quiet", 'q', struct list_flags, quiet, nullptr, "print only the ids"),
+	{ nullptr },
 };
 
 const struct verb verb_list = {

@@ -18,8 +18,8 @@ static const struct flag global_flags[] = {
 	FLAG("root", 0, struct globals, root, "DIR", "keep containers' state in DIR"),
 	FLAG("log", 0, struct globals, log, "FILE", "append messages to FILE"),
 	FLAG("log-format", 0, struct globals, log_format, "FORMAT", "text (the default) or json"),
-	FLAG("debug", 0, struct globals, debug, NULL, "log more"),
-	FLAG("systemd-cgroup", 0, struct globals, systemd_cgroup, NULL,
+	FLAG("debug", 0, struct globals, debug, nullptr, "log more"),
+	FLAG("systemd-cgroup", 0, struct globals, systemd_cgroup, nullptr,
 	     "have systemd make the cgroup, from \"slice:prefix:name\""),
 	FLAG("cgroup-manager", 0, struct globals, cgroup_manager, "NAME",
 	     "cgroupfs (the default), systemd or disabled"),
@@ -29,8 +29,8 @@ static const struct flag global_flags[] = {
 	     "create containers under the policy in FILE"),
 	FLAG("templates", 0, struct globals, templates, "DIR|off",
 	     "keep microVM templates in DIR, or use none"),
-	FLAG("version", 'v', struct globals, version, NULL, "show the version"),
-	{ NULL },
+	FLAG("version", 'v', struct globals, version, nullptr, "show the version"),
+	{ nullptr },
 };
 
 static int print_help(const struct verb *verb)
@@ -62,7 +62,7 @@ static int print_version(void)
 
 static int choose(const char *flag, const char *text, const struct name *choices, int otherwise)
 {
-	const struct name *choice = text ? name_find(choices, text) : NULL;
+	const struct name *choice = text ? name_find(choices, text) : nullptr;
 
 	if (text && !choice)
 		return fail(EINVAL, "--%s: invalid value \"%s\"", flag, text);
@@ -77,16 +77,16 @@ static int apply_globals(const struct globals *globals, struct invocation *call)
 	static const struct name formats[] = {
 		{ "text", LOG_FORMAT_TEXT },
 		{ "json", LOG_FORMAT_JSON },
-		{ NULL },
+		{ nullptr },
 	};
 	static const struct name managers[] = {
 		{ "cgroupfs", CGROUP_MANAGER_FS },
 		{ "systemd", CGROUP_MANAGER_SYSTEMD },
 		{ "disabled", CGROUP_MANAGER_DISABLED },
-		{ NULL },
+		{ nullptr },
 	};
 	static const struct name whens[] = {
-		{ "true", true }, { "false", false }, { "auto", AUTO }, { NULL }
+		{ "true", true }, { "false", false }, { "auto", AUTO }, { nullptr }
 	};
 	int choice;
 
@@ -129,7 +129,7 @@ static int find_verb(const char *name, const struct verb **out)
 		if (streq((*verb)->name, name))
 			return 0;
 	}
-	*out = NULL;
+	*out = nullptr;
 	return fail(EINVAL, "unknown command \"%s\" (see --help)", name);
 }
 
@@ -154,7 +154,7 @@ static int run_verb(const struct verb *verb, struct invocation *call, string_lis
 static int dispatch(struct arena *arena, string_list argv, const struct verb **verb)
 {
 	struct invocation call = { .arena = arena };
-	struct globals globals = { 0 };
+	struct globals globals = {};
 	string_list words;
 	bool wants_help;
 	int parsed, result;
@@ -163,10 +163,10 @@ static int dispatch(struct arena *arena, string_list argv, const struct verb **v
 	if (globals.version)
 		return print_version();
 	if (parsed == FLAGS_WANT_HELP || words.count == 0)
-		return print_help(NULL);
+		return print_help(nullptr);
 	wants_help = streq(words.items[0], "help") || streq(words.items[0], "h");
 	if (wants_help && words.count == 1)
-		return print_help(NULL);
+		return print_help(nullptr);
 	result = find_verb(words.items[wants_help], verb);
 	/* Sealing starts the program again, so nothing is done before it. */
 	if (*verb && !wants_help && (*verb)->enters_container)
@@ -192,8 +192,8 @@ static int open_standard_streams(void)
 
 int main(int argc, char **argv)
 {
-	autoarena struct arena arena = { 0 };
-	const struct verb *verb = NULL;
+	autoarena struct arena arena = {};
+	const struct verb *verb = nullptr;
 	int result = open_standard_streams();
 
 	(void)signal(SIGCHLD, SIG_DFL); /* if the caller ignores it, no exit status would be kept */

@@ -22,7 +22,7 @@ static int check_files(struct arena *arena, const struct policy *policy)
 	const struct oci_seccomp *profile;
 	const char *certificates;
 
-	TRY(policy_load_profile(arena, policy, NULL, &profile));
+	TRY(policy_load_profile(arena, policy, nullptr, &profile));
 	if (policy->network)
 		FOREACH (path, policy->network->extra_cas)
 			TRY(trust_read_extra(arena, *path, &certificates));
@@ -101,7 +101,7 @@ static int check(const struct invocation *call)
 {
 	const struct policy_flags *flags = call->flags;
 	const char *const *operands = call->operands.items;
-	struct policy policy = { 0 };
+	struct policy policy = {};
 
 	if (!streq(operands[0], "check"))
 		return fail(EINVAL, "unknown command \"policy %s\": there is only \"policy check\"",
@@ -122,7 +122,7 @@ static const struct flag policy_flags[] = {
 	FLAG("path", 0, struct policy_flags, path, "PATH", "that request's path"),
 	FLAG("address", 0, struct policy_flags, address, "ADDRESS",
 	     "judge HOST as if it resolved to ADDRESS"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_policy = {

@@ -15,7 +15,7 @@ static int compare_pids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-/* Word `index` of a line, or NULL. */
+/* Word `index` of a line, or nullptr. */
 static const char *word_at(struct arena *arena, const char *line, size_t index)
 {
 	for (line += strspn(line, " \t"); *line; line += strspn(line, " \t")) {
@@ -25,14 +25,14 @@ static const char *word_at(struct arena *arena, const char *line, size_t index)
 			return arena_strndup(arena, line, length);
 		line += length;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The host's ps does the formatting, so that its options work; its other rows are left out. */
 static int print_table(const struct invocation *call, pid_list pids)
 {
 	struct arena *arena = call->arena;
-	string_list argv = { 0 };
+	string_list argv = {};
 	const char *line, *word;
 	struct buffer table;
 	size_t column = 0;
@@ -67,7 +67,7 @@ static int print_table(const struct invocation *call, pid_list pids)
 
 static int print_guest_table(struct container *container)
 {
-	string_list lines = { 0 };
+	string_list lines = {};
 
 	TRY(vm_list_processes(container, &lines));
 	FOREACH (line, lines)
@@ -81,7 +81,7 @@ static int ps(const struct invocation *call)
 	const int wants_json = flag_wants_json(flags->format);
 	autocontainer struct container container = CONTAINER_INIT;
 	autojson struct json_writer *out = json_writer_new(JSON_TOP_ARRAY);
-	pid_list pids = { 0 };
+	pid_list pids = {};
 
 	TRY(wants_json);
 	TRY(open_named(call, &container));
@@ -94,14 +94,14 @@ static int ps(const struct invocation *call)
 	if (!wants_json)
 		return print_table(call, pids);
 	FOREACH (pid, pids)
-		json_put_signed(out, NULL, *pid);
+		json_put_signed(out, nullptr, *pid);
 	(void)fputs(json_writer_finish(out), stdout);
 	return 0;
 }
 
 static const struct flag ps_flags[] = {
 	FLAG("format", 'f', struct ps_flags, format, "FORMAT", "table (the default) or json"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_ps = {

@@ -24,7 +24,7 @@ static int destroy(struct container *container, int outcome)
 
 	if (container_destroy(container) < 0)
 		log_failure();
-	while (waitpid(-1, NULL, WNOHANG) > 0)
+	while (waitpid(-1, nullptr, WNOHANG) > 0)
 		continue;
 	error_restore(&cause);
 	return outcome;
@@ -58,12 +58,12 @@ static int run(const struct invocation *call)
 
 static const struct flag run_flags[] = {
 	CREATE_FLAGS,
-	FLAG("detach", 'd', struct create_flags, detach, NULL, "return once the program runs"),
-	FLAG("keep", 0, struct create_flags, keep, NULL,
+	FLAG("detach", 'd', struct create_flags, detach, nullptr, "return once the program runs"),
+	FLAG("keep", 0, struct create_flags, keep, nullptr,
 	     "do not delete the container when it exits"),
-	FLAG("no-subreaper", 0, struct create_flags, no_subreaper, NULL,
+	FLAG("no-subreaper", 0, struct create_flags, no_subreaper, nullptr,
 	     "leave the container's orphans to the host's init"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_run = {

@@ -6,10 +6,8 @@ struct spec_flags {
 	bool rootless;
 };
 
-/* seccomp-profiles/default.json, which the build turns into a list of bytes. */
 static const char default_profile[] = {
-#include "default-profile.inc"
-	0
+#embed "../../seccomp-profiles/default.json" suffix(, 0)
 };
 
 static const struct standard_mount {
@@ -33,7 +31,7 @@ static void put_words(struct json_writer *out, const char *key, const char *word
 	json_open_array(out, key);
 	for (char *rest = copy, *word; (word = strsep(&rest, " "));)
 		if (!rootless || !text_after(word, "gid="))
-			json_put_string(out, NULL, word);
+			json_put_string(out, nullptr, word);
 	json_close(out);
 }
 
@@ -57,7 +55,7 @@ static void put_process(struct json_writer *out)
 		put_words(out, *set, "CAP_AUDIT_WRITE CAP_KILL CAP_NET_BIND_SERVICE", false);
 	json_close(out);
 	json_open_array(out, "rlimits");
-	json_open_object(out, NULL);
+	json_open_object(out, nullptr);
 	json_put_string(out, "type", "RLIMIT_NOFILE");
 	json_put_unsigned(out, "hard", 1024);
 	json_put_unsigned(out, "soft", 1024);
@@ -78,7 +76,7 @@ static void put_mounts(struct json_writer *out, bool rootless)
 		const struct standard_mount *mount =
 			rootless && streq(each->type, "sysfs") ? &host_sys : each;
 
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "destination", mount->destination);
 		json_put_string(out, "type", mount->type);
 		json_put_string(out, "source", mount->source);
@@ -91,7 +89,7 @@ static void put_mounts(struct json_writer *out, bool rootless)
 static void put_own_id(struct json_writer *out, const char *key, uint32_t id)
 {
 	json_open_array(out, key);
-	json_open_object(out, NULL);
+	json_open_object(out, nullptr);
 	json_put_unsigned(out, "containerID", 0);
 	json_put_unsigned(out, "hostID", id);
 	json_put_unsigned(out, "size", 1);
@@ -103,7 +101,7 @@ static void put_device_rules(struct json_writer *out)
 {
 	json_open_object(out, "resources");
 	json_open_array(out, "devices");
-	json_open_object(out, NULL);
+	json_open_object(out, nullptr);
 	json_put_bool(out, "allow", false);
 	json_put_string(out, "access", "rwm");
 	json_close(out);
@@ -115,7 +113,7 @@ static void put_linux(struct json_writer *out, bool rootless, const struct json 
 {
 	const char *const namespaces[] = { "pid",   rootless ? "user" : "network",
 		                           "ipc",   "uts",
-		                           "mount", cgroup_host_is_unified() ? "cgroup" : NULL };
+		                           "mount", cgroup_host_is_unified() ? "cgroup" : nullptr };
 
 	json_open_object(out, "linux");
 	if (rootless) {
@@ -126,7 +124,7 @@ static void put_linux(struct json_writer *out, bool rootless, const struct json 
 	}
 	json_open_array(out, "namespaces");
 	for (size_t i = 0; i < ARRAY_SIZE(namespaces) && namespaces[i]; i++) {
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "type", namespaces[i]);
 		json_close(out);
 	}
@@ -182,9 +180,9 @@ static int spec(const struct invocation *call)
 static const struct flag spec_flags[] = {
 	FLAG("bundle", 'b', struct spec_flags, bundle, "DIR",
 	     "where to write it; the default is the current directory"),
-	FLAG("rootless", 0, struct spec_flags, rootless, NULL,
+	FLAG("rootless", 0, struct spec_flags, rootless, nullptr,
 	     "for the calling user, without root"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_spec = {

@@ -18,8 +18,8 @@ struct shape {
 static struct shape shape_of(struct arena *arena, const struct vm_template *saved)
 {
 	char *text = arena_printf(arena, "%s", saved->summary ? saved->summary : "");
-	autofree char *printable = NULL;
-	struct shape shape = { 0 };
+	autofree char *printable = nullptr;
+	struct shape shape = {};
 	uint64_t *const numbers[] = { &shape.memory, &shape.cpus };
 
 	FOREACH_IN_TABLE (number, numbers) {
@@ -41,7 +41,7 @@ static void print_json(struct arena *arena, template_list templates)
 	FOREACH (each, templates) {
 		const struct shape shape = shape_of(arena, each);
 
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "runtime", shape.runtime);
 		json_put_unsigned(out, "cpus", shape.cpus);
 		json_put_unsigned(out, "memory", shape.memory);
@@ -71,7 +71,7 @@ static int manage(const struct invocation *call)
 	const char *action = call->operands.items[0];
 	const char *directory = templates_directory(call->arena, call->templates);
 	const int wants_json = flag_wants_json(flags->format);
-	template_list templates = { 0 };
+	template_list templates = {};
 
 	TRY(wants_json);
 	if (!text_has_word("list prune", " ", action))
@@ -87,7 +87,7 @@ static int manage(const struct invocation *call)
 
 static const struct flag template_flags[] = {
 	FLAG("format", 'f', struct template_flags, format, "FORMAT", "table (the default) or json"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_template = {

@@ -69,13 +69,13 @@ static int update(const struct invocation *call)
 	const struct oci_intel_rdt rdt = { .l3_cache_schema = flags->l3_cache_schema,
 		                           .memory_bandwidth_schema = flags->mem_bw_schema };
 	autocontainer struct container container = CONTAINER_INIT;
-	struct oci_resources resources = { 0 };
+	struct oci_resources resources = {};
 
 	TRY(open_named(call, &container));
 	TRY(flags->resources ? from_file(call->arena, flags->resources, &resources)
 	                     : from_flags(flags, &resources));
 	return enforce_update(&container, &resources,
-	                      flags->l3_cache_schema || flags->mem_bw_schema ? &rdt : NULL);
+	                      flags->l3_cache_schema || flags->mem_bw_schema ? &rdt : nullptr);
 }
 
 #define UPDATE struct update_flags
@@ -98,7 +98,7 @@ static const struct flag update_flags[] = {
 	FLAG("cpuset-mems", 0, UPDATE, cpuset_mems, "LIST", "the memory nodes to use"),
 	FLAG("l3-cache-schema", 0, UPDATE, l3_cache_schema, "SCHEMA", "Intel RDT cache allocation"),
 	FLAG("mem-bw-schema", 0, UPDATE, mem_bw_schema, "SCHEMA", "Intel RDT memory bandwidth"),
-	{ NULL },
+	{ nullptr },
 };
 
 const struct verb verb_update = {

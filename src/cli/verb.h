@@ -9,7 +9,7 @@ enum flag_kind {
 	FLAG_LIST,   /* appends to a string_list */
 };
 
-/* A table of these ends with a NULL name. */
+/* A table of these ends with a nullptr name. */
 struct flag {
 	const char *name;
 	char letter;
@@ -32,10 +32,10 @@ struct invocation {
 	enum cgroup_manager cgroup_manager;
 	bool rootless_cgroups;
 	bool always_vm;     /* the program was called as agentbox-vm */
-	const char *policy; /* the file that its name or --policy has chosen, or NULL */
+	const char *policy; /* the file that its name or --policy has chosen, or nullptr */
 	const char *templates;
 	const void *flags;    /* the verb's own structure */
-	string_list operands; /* ends with NULL */
+	string_list operands; /* ends with nullptr */
 };
 
 enum {
@@ -53,10 +53,10 @@ struct verb {
 	int (*run)(const struct invocation *call);
 };
 
-extern const struct verb *const verbs[]; /* ends with NULL */
+extern const struct verb *const verbs[]; /* ends with nullptr */
 
 /* Opens the container that the first operand names. */
-MUST_USE static inline int open_named(const struct invocation *call, struct container *out)
+[[nodiscard]] static inline int open_named(const struct invocation *call, struct container *out)
 {
 	return container_open(out, call->root, call->operands.items[0]);
 }

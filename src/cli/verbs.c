@@ -10,5 +10,5 @@ const struct verb *const verbs[] = {
 	&verb_doctor,  &verb_events,     &verb_exec,      &verb_features, &verb_install,
 	&verb_kill,    &verb_list,       &verb_pause,     &verb_policy,   &verb_ps,
 	&verb_restore, &verb_resume,     &verb_run,       &verb_spec,     &verb_start,
-	&verb_state,   &verb_template,   &verb_uninstall, &verb_update,   NULL,
+	&verb_state,   &verb_template,   &verb_uninstall, &verb_update,   nullptr,
 };

@@ -34,16 +34,16 @@ struct message {
 };
 
 void message_close(struct message *message);
-#define automessage __attribute__((cleanup(message_close)))
+#define automessage [[gnu::cleanup(message_close)]]
 
-MUST_USE int channel_pair(int *ours, int *theirs);
+[[nodiscard]] int channel_pair(int *ours, int *theirs);
 
 /* `fd` is sent along unless it is negative. */
-MUST_USE int channel_send(int channel, enum step step, int value, int fd);
-MUST_USE int channel_send_text(int channel, enum step step, int value, const char *text);
+[[nodiscard]] int channel_send(int channel, enum step step, int value, int fd);
+[[nodiscard]] int channel_send_text(int channel, enum step step, int value, const char *text);
 
 /* Returns the step. STEP_FAILED becomes the failure that it reports. */
-MUST_USE int channel_receive(int channel, struct message *out);
+[[nodiscard]] int channel_receive(int channel, struct message *out);
 
-/* Waits for STEP_GO. `out` may be NULL. */
-MUST_USE int channel_await_go(int channel, struct message *out);
+/* Waits for STEP_GO. `out` may be nullptr. */
+[[nodiscard]] int channel_await_go(int channel, struct message *out);

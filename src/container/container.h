@@ -34,7 +34,7 @@ struct record {
 	struct cgroup cgroup;
 	LIST(struct sibling) siblings;
 	string_list resctrl_groups; /* made for this container, outermost first */
-	const char *notify_socket;  /* where its readiness is reported, or NULL */
+	const char *notify_socket;  /* where its readiness is reported, or nullptr */
 	uint64_t vm_memory;         /* of its microVM, in bytes; 0 if it has none */
 	uint32_t vm_cpus;
 	bool vm_in_pod;   /* its microVM is a pod's, and runs in a cgroup of its own */
@@ -62,12 +62,12 @@ struct container {
 
 /* How a new process, the container's first or a later one, is handed over. */
 struct process_options {
-	const char *console_socket, *pidfd_socket, *pid_file; /* each may be NULL */
+	const char *console_socket, *pidfd_socket, *pid_file; /* each may be nullptr */
 	int stdio[3];                                         /* a negative one is inherited */
 	unsigned extra_fds;        /* how many descriptors after those it inherits too */
 	const bpf_program *filter; /* the config's seccomp profile, if it is already compiled */
 	oci_seccomp_list more_profiles; /* these apply as well as the config's */
-	struct stand_in *stand_in;      /* see stand_in.h, or NULL */
+	struct stand_in *stand_in;      /* see stand_in.h, or nullptr */
 	bool dies_with_caller;
 };
 
@@ -79,7 +79,7 @@ struct process_handle {
 struct create_options {
 	struct process_options process;
 	const char *bundle;
-	const char *config_path;   /* NULL for config.json in the bundle */
+	const char *config_path;   /* nullptr for config.json in the bundle */
 	struct buffer config_text; /* the config itself, if it is in no file */
 	bool owns_host; /* as in a guest, whose namespaces are there for the container to change */
 	enum cgroup_manager cgroup_manager;
@@ -88,43 +88,41 @@ struct create_options {
 	bool caller_starts; /* it calls container_start(), so no other process has to reach init */
 	string_list extra_env;
 	const char *notify_socket;
-	const char *templates; /* of microVMs: their directory, "off", or NULL for the default */
-	struct warden *warden; /* see warden.h, or NULL */
+	const char *templates; /* of microVMs: their directory, "off", or nullptr for the default */
+	struct warden *warden; /* see warden.h, or nullptr */
 };
 
 /* Every container, opened or not, starts as CONTAINER_INIT and ends in container_close(). */
-#define CONTAINER_INIT                                                                             \
-	{                                                                                          \
-		.root = -1, .dir = -1, .proc = -1, .pidfd = -1, .channel = -1                      \
-	}
+#define CONTAINER_INIT { .root = -1, .dir = -1, .proc = -1, .pidfd = -1, .channel = -1 }
 void container_close(struct container *container);
-#define autocontainer __attribute__((cleanup(container_close)))
+#define autocontainer [[gnu::cleanup(container_close)]]
 
 bool container_id_is_valid(const char *id);
 
 /* Fails with -ENOENT if there is no such container. */
-MUST_USE int container_open(struct container *container, const char *root, const char *id);
+[[nodiscard]] int container_open(struct container *container, const char *root, const char *id);
 
-MUST_USE int container_load_config(struct container *container);
-MUST_USE int container_proc(struct container *container);
+[[nodiscard]] int container_load_config(struct container *container);
+[[nodiscard]] int container_proc(struct container *container);
 
 /* Returns an enum oci_status. */
-MUST_USE int container_status(struct container *container);
-MUST_USE int container_state(struct container *container, struct oci_state *out);
+[[nodiscard]] int container_status(struct container *container);
+[[nodiscard]] int container_state(struct container *container, struct oci_state *out);
 
 /* Reads and checks a bundle, and changes nothing. The caller can then look at the config. */
-MUST_USE int container_plan(struct container *container, const char *root, const char *id,
-                            const struct create_options *options);
+[[nodiscard]] int container_plan(struct container *container, const char *root, const char *id,
+                                 const struct create_options *options);
 
 /* A path of the config, which may be relative to the bundle. */
 const char *container_path_in_bundle(struct container *container, const char *path);
 
 /* Makes the planned container, up to the point of running its program; or leaves nothing. */
-MUST_USE int container_create(struct container *container, const struct create_options *options,
-                              struct process_handle *out);
+[[nodiscard]] int container_create(struct container *container,
+                                   const struct create_options *options,
+                                   struct process_handle *out);
 
 /* Returns when the program is running and the poststart hooks are done. */
-MUST_USE int container_start(struct container *container);
+[[nodiscard]] int container_start(struct container *container);
 
 struct exec_options {
 	struct process_options process;
@@ -132,16 +130,16 @@ struct exec_options {
 	bool ignore_paused;
 };
 
-MUST_USE int container_exec(struct container *container, struct oci_process *process,
-                            const struct exec_options *options, struct process_handle *out);
+[[nodiscard]] int container_exec(struct container *container, struct oci_process *process,
+                                 const struct exec_options *options, struct process_handle *out);
 
-MUST_USE int container_kill(struct container *container, int signal, bool all);
-MUST_USE int container_set_paused(struct container *container, bool paused);
-MUST_USE int container_update(struct container *container, struct oci_resources *resources,
-                              const struct oci_intel_rdt *rdt);
+[[nodiscard]] int container_kill(struct container *container, int signal, bool all);
+[[nodiscard]] int container_set_paused(struct container *container, bool paused);
+[[nodiscard]] int container_update(struct container *container, struct oci_resources *resources,
+                                   const struct oci_intel_rdt *rdt);
 
 /* With `force` it kills a running container, and clears what an interrupted verb left. */
-MUST_USE int container_delete(const char *root, const char *id, bool force);
+[[nodiscard]] int container_delete(const char *root, const char *id, bool force);
 
 /* Deletes a container that is already open, unless someone else has. */
-MUST_USE int container_destroy(struct container *container);
+[[nodiscard]] int container_destroy(struct container *container);

@@ -33,10 +33,10 @@ int container_kill(struct container *container, int signal, bool all)
 	if (to_cgroup) {
 		/* Init may have left its cgroup, and SIGKILL has to reach it even so. */
 		if (signal == SIGKILL)
-			pidfd_send_signal(container->pidfd, SIGKILL, NULL, 0);
+			pidfd_send_signal(container->pidfd, SIGKILL, nullptr, 0);
 		return 0;
 	}
-	if (pidfd_send_signal(container->pidfd, signal, NULL, 0) < 0)
+	if (pidfd_send_signal(container->pidfd, signal, nullptr, 0) < 0)
 		return errno == ESRCH ? not_running(container) : fail_errno("signal the container");
 	return signal == SIGKILL && cgroup_is_frozen(cgroup) ? cgroup_thaw(cgroup) : 0;
 }
@@ -75,7 +75,7 @@ int container_update(struct container *container, struct oci_resources *resource
 {
 	const struct cgroup *cgroup = &container->record.cgroup;
 	const int status = status_lock(container);
-	setting_list settings = { 0 };
+	setting_list settings = {};
 
 	TRY(status);
 	if (status == OCI_STOPPED)

@@ -20,7 +20,7 @@ static int copy_file(int from, const char *name, int to)
 
 	if (in < 0 || (out = openat(to, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0)
 		return -1;
-	while ((sent = sendfile(out, in, NULL, INT_MAX)) > 0)
+	while ((sent = sendfile(out, in, nullptr, INT_MAX)) > 0)
 		continue;
 	return (int)sent;
 }

@@ -22,7 +22,7 @@ static int move_net_devices(struct container *container, pid_t pid)
 {
 	struct arena *arena = &container->arena;
 	autoclose int network = -1;
-	string_list argv = { 0 };
+	string_list argv = {};
 
 	if (container->config->os.net_devices.count == 0)
 		return 0;
@@ -58,8 +58,8 @@ static int serve_init(struct launch *launch, int channel, pid_t sender,
 		break;
 	case STEP_NEED_HOOKS:
 		TRY(move_net_devices(container, sender));
-		TRY(hooks_run(container, OCI_PRESTART, sender, NULL));
-		TRY(hooks_run(container, OCI_CREATE_RUNTIME, sender, NULL));
+		TRY(hooks_run(container, OCI_PRESTART, sender, nullptr));
+		TRY(hooks_run(container, OCI_CREATE_RUNTIME, sender, nullptr));
 		break;
 	default:
 		return fail(EPROTO, "unexpected step %d", request->step);

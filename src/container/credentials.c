@@ -17,8 +17,7 @@ static uint64_t grantable(bool in_own_user_namespace)
 	cap_t held = allocated(cap_get_proc());
 	uint64_t bits = 0;
 
-	for (cap_value_t number = 0; number < (cap_value_t)cap_max_bits() && number < 64;
-	     number++) {
+	for (cap_value_t number = 0; number < cap_max_bits() && number < 64; number++) {
 		cap_flag_value_t permitted = CAP_CLEAR;
 
 		cap_get_flag(held, number, CAP_PERMITTED, &permitted);
@@ -31,7 +30,7 @@ static uint64_t grantable(bool in_own_user_namespace)
 
 static void fit(uint64_t *set, uint64_t possible, const char *reason)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 
 	for (int number = 0; number < 64; number++)
 		if (*set & ~possible & BIT(number))
@@ -57,7 +56,7 @@ void credentials_fit(struct oci_capabilities *c, bool in_own_user_namespace)
 
 int credentials_drop_groups(void)
 {
-	if (setgroups(0, NULL) < 0 && !(errno == EPERM && is_rootless()))
+	if (setgroups(0, nullptr) < 0 && !(errno == EPERM && is_rootless()))
 		return fail_errno("drop the runtime's groups");
 	return 0;
 }
@@ -101,7 +100,7 @@ static int set_ids(const struct oci_user *user, bool rootless)
 {
 	/* A user namespace can forbid this. Then the groups are none, or a rootless user's. */
 	if (setgroups(user->additional_gids.count, user->additional_gids.items) < 0 &&
-	    !(errno == EPERM && (rootless || getgroups(0, NULL) == 0)))
+	    !(errno == EPERM && (rootless || getgroups(0, nullptr) == 0)))
 		return fail_errno("process.user.additionalGids");
 	if (setresgid(user->gid, user->gid, user->gid) < 0)
 		return fail_errno("process.user: set gid %u", user->gid);

@@ -45,7 +45,7 @@ static int dismantle(struct container *container, bool undo)
 	TRY(rdt_remove(container));
 	TRY(record_remove(container));
 	/* At most once: a hook that hangs or calls the runtime must not block the next delete. */
-	return container->config ? hooks_run(container, OCI_POSTSTOP, 0, NULL) : 0;
+	return container->config ? hooks_run(container, OCI_POSTSTOP, 0, nullptr) : 0;
 }
 
 void delete_after_failure(struct container *container, bool began)

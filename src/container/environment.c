@@ -8,7 +8,7 @@
 
 const char *environment_value(string_list env, const char *prefix)
 {
-	const char *value = NULL;
+	const char *value = nullptr;
 
 	FOREACH (entry, env)
 		if (text_after(*entry, prefix))
@@ -19,7 +19,7 @@ const char *environment_value(string_list env, const char *prefix)
 static const char *home_of(struct arena *arena, int root, uint32_t uid)
 {
 	autoclose int fd = beneath_open(root, "/etc/passwd", O_RDONLY | O_NOCTTY | O_NONBLOCK, 0);
-	const char *home = NULL;
+	const char *home = nullptr;
 	struct buffer passwd;
 	struct stat info;
 
@@ -57,12 +57,12 @@ static void keep_last_of_each(struct arena *arena, string_list *env)
 	qsort(places, env->count, sizeof(*places), compare_places);
 	for (size_t i = 0; i + 1 < env->count; i++)
 		if (compare_names(*places[i], *places[i + 1]) == 0)
-			*places[i] = NULL;
+			*places[i] = nullptr;
 	FOREACH (entry, *env)
 		if (*entry)
 			env->items[kept++] = *entry;
 	env->count = kept;
-	env->items[kept] = NULL;
+	env->items[kept] = nullptr;
 }
 
 string_list environment_build(struct arena *arena, int root, const struct oci_process *process)
@@ -103,7 +103,7 @@ int environment_find_program(struct arena *arena, string_list env, const char *n
 		*out = name;
 		return check_executable(name);
 	}
-	rest = is_set(search) ? arena_printf(arena, "%s", search) : NULL;
+	rest = is_set(search) ? arena_printf(arena, "%s", search) : nullptr;
 	while ((directory = strsep(&rest, ":"))) {
 		*out = arena_printf(arena, "%s/%s", *directory ? directory : ".", name);
 		if (check_executable(*out) == 0)

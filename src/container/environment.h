@@ -7,8 +7,8 @@
 string_list environment_build(struct arena *arena, int root, const struct oci_process *process);
 
 /* Engines choose the exit status 126 or 127 by the wording of these errors, which is runc's. */
-MUST_USE int environment_find_program(struct arena *arena, string_list env, const char *name,
-                                      const char **out);
+[[nodiscard]] int environment_find_program(struct arena *arena, string_list env, const char *name,
+                                           const char **out);
 
-/* What follows `prefix`, such as "HOME=", in the last entry that has it; or NULL. */
+/* What follows `prefix`, such as "HOME=", in the last entry that has it; or nullptr. */
 const char *environment_value(string_list env, const char *prefix);

@@ -37,11 +37,11 @@ static int enter_container(struct launch *launch, int channel)
 	TRY(workload_hide());
 	if (exec->attach_by_systemd || container->config->os.intel_rdt) {
 		TRY(channel_send(channel, STEP_NEED_GROUPS, 0, -1));
-		TRY(channel_await_go(channel, NULL));
+		TRY(channel_await_go(channel, nullptr));
 	}
 	TRY(cgroup_join_v1(&exec->cgroup));
 	if (is_set(cpus->final) || !is_set(cpus->initial))
-		TRY(scheduling_set_cpus(is_set(cpus->final) ? cpus->final : NULL));
+		TRY(scheduling_set_cpus(is_set(cpus->final) ? cpus->final : nullptr));
 	TRY(label_apply_to_keys(container->proc, launch->process));
 	TRY(label_apply(container->proc, launch->process));
 	if (exec->namespaces & CLONE_NEWUSER)
@@ -127,7 +127,7 @@ static int follow_init(struct exec *exec)
 {
 	struct container *container = exec->launch.container;
 	struct hierarchy *v2 = cgroup_v2(&exec->cgroup);
-	struct cgroup of_init = { 0 };
+	struct cgroup of_init = {};
 
 	TRY(cgroup_locate(&container->arena, &of_init, container->proc, container->record.pid, ""));
 	if (!cgroup_v2(&of_init) || !path_is_within(cgroup_v2(&of_init)->path, v2->path))

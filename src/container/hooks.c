@@ -6,7 +6,7 @@
 
 static int run_one(const struct oci_hook *hook, struct command command)
 {
-	const char *const bare[] = { hook->path, NULL };
+	const char *const bare[] = { hook->path, nullptr };
 
 	command.path = hook->path;
 	command.argv = hook->args.count > 0 ? hook->args.items : bare;
@@ -27,7 +27,7 @@ int hooks_run(const struct container *container, enum oci_hook_kind kind, pid_t 
 	const struct oci_state state = status_as(container, status_at[kind], pid);
 	const oci_hook_list hooks = container->config->hooks[kind];
 	struct command command = { .envp = (const char *const *)environ };
-	autojson struct json_writer *out = NULL;
+	autojson struct json_writer *out = nullptr;
 
 	if (hooks.count == 0)
 		return 0;

@@ -49,7 +49,7 @@ static int leave_host(struct launch *launch, int channel)
 	if (os->new_namespaces & CLONE_NEWUSER) {
 		TRY(namespaces_unshare(CLONE_NEWUSER));
 		TRY(channel_send(channel, STEP_NEED_ID_MAPS, 0, -1));
-		TRY(channel_await_go(channel, NULL));
+		TRY(channel_await_go(channel, nullptr));
 	}
 	if (os->new_namespaces & CLONE_NEWTIME)
 		TRY(namespaces_create_time(launch->container->proc, os->time_offsets));
@@ -62,7 +62,7 @@ static int enter_cgroups(const struct launch *launch)
 	struct container *container = launch->container;
 
 	TRY(limits_enter(container, &container->record.cgroup, launch->channel));
-	TRY(scheduling_set_cpus(NULL));
+	TRY(scheduling_set_cpus(nullptr));
 	/* A cgroup namespace is rooted where its maker is. */
 	return namespaces_unshare(container->config->os.new_namespaces & CLONE_NEWCGROUP);
 }
@@ -88,7 +88,7 @@ static int run_creation_hooks(const struct launch *launch, int root)
 	if (hooks[OCI_PRESTART].count > 0 || hooks[OCI_CREATE_RUNTIME].count > 0 ||
 	    container->config->os.net_devices.count > 0) {
 		TRY(channel_send(launch->channel, STEP_NEED_HOOKS, 0, -1));
-		TRY(channel_await_go(launch->channel, NULL));
+		TRY(channel_await_go(launch->channel, nullptr));
 	}
 	if (hooks[OCI_CREATE_CONTAINER].count == 0)
 		return 0;
@@ -181,7 +181,7 @@ static int await_start(struct init *init)
 	int *channel = &init->launch.channel;
 
 	if (init->start_socket < 0)
-		return channel_await_go(*channel, NULL);
+		return channel_await_go(*channel, nullptr);
 	/* The first process of a PID namespace gets only the signals that it handles. */
 	FOREACH_IN_TABLE (number, stop_signals)
 		(void)signal(*number, exit_on_signal);
@@ -189,10 +189,10 @@ static int await_start(struct init *init)
 	do {
 		close(*channel);
 		*channel = (int)TEMP_FAILURE_RETRY(
-			accept4(init->start_socket, NULL, NULL, SOCK_CLOEXEC));
+			accept4(init->start_socket, nullptr, nullptr, SOCK_CLOEXEC));
 		if (*channel < 0)
 			return fail_errno("wait for start");
-	} while (channel_await_go(*channel, NULL) < 0);
+	} while (channel_await_go(*channel, nullptr) < 0);
 	/* While it listens it counts as created, so no exec enters the outer namespace. */
 	if (init->inner_network >= 0) {
 		TRY(move_to_network(init->inner_network));
@@ -207,7 +207,7 @@ static int be_init(struct launch *launch)
 	struct init *init = (struct init *)launch;
 
 	if (init->born_in_user_namespace) {
-		TRY(channel_await_go(launch->channel, NULL)); /* its ids are mapped */
+		TRY(channel_await_go(launch->channel, nullptr)); /* its ids are mapped */
 		TRY(workload_prepare_outside(launch));
 	} else if (!needs_go_between(init)) {
 		TRY(leave_host(launch, launch->channel));
@@ -234,7 +234,7 @@ static int be_init(struct launch *launch)
 struct launch_steps init_steps(const struct init *init)
 {
 	return (struct launch_steps){
-		.go_between = needs_go_between(init) ? leave_host : NULL,
+		.go_between = needs_go_between(init) ? leave_host : nullptr,
 		.clone_flags = init->launch.container->config->os.new_namespaces &
 		               (CLONE_NEWPID | (init->born_in_user_namespace ? CLONE_NEWUSER : 0)),
 		.process = be_init,

@@ -10,7 +10,7 @@ bool label_selinux_is_enabled(void)
 
 static bool apparmor_is_enabled(void)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer enabled;
 
 	return file_read(&arena, AT_FDCWD, "/sys/module/apparmor/parameters/enabled", 16,

@@ -94,14 +94,15 @@ int launch_prepare(struct launch *launch, struct container *container, struct oc
 }
 
 /* A child owns nothing that needs putting away, so it reports and dies. */
-static _Noreturn void die(int channel, int result)
+[[noreturn]] static void die(int channel, int result)
 {
 	if (channel_send_text(channel, STEP_FAILED, -result, error_text()) < 0)
 		(void)dprintf(STDERR_FILENO, "agentbox: %s\n", error_text());
 	_exit(result == -ENOENT ? 127 : 126);
 }
 
-static _Noreturn void be_child(struct launch *launch, const struct launch_steps *steps, int channel)
+[[noreturn]] static void be_child(struct launch *launch, const struct launch_steps *steps,
+                                  int channel)
 {
 	int result;
 
@@ -252,7 +253,7 @@ static int forward_listener(const struct container *container, int agent, int li
 
 	json_put_string(out, "ociVersion", OCI_VERSION);
 	json_open_array(out, "fds");
-	json_put_string(out, NULL, "seccompFd");
+	json_put_string(out, nullptr, "seccompFd");
 	json_close(out);
 	json_put_signed(out, "pid", pid);
 	if (is_set(metadata))
@@ -267,7 +268,7 @@ int launch_release(const struct container *container, int channel, pid_t pid,
                    enum oci_status status)
 {
 	const struct oci_seccomp *profile =
-		container->config ? container->config->os.seccomp : NULL;
+		container->config ? container->config->os.seccomp : nullptr;
 	autoclose int agent = -1;
 
 	if (profile && profile->notifies) {

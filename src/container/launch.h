@@ -27,15 +27,12 @@ struct launch {
 	bool keeps_admin;    /* in the process: it needs CAP_SYS_ADMIN once more at start */
 };
 
-#define LAUNCH_INIT                                                                                \
-	{                                                                                          \
-		.channel = -1, .console_socket = -1, .terminal = -1                                \
-	}
+#define LAUNCH_INIT { .channel = -1, .console_socket = -1, .terminal = -1 }
 void launch_close(struct launch *launch);
 
 /* What the child does. Each step returns only on failure, or to say that it is done. */
 struct launch_steps {
-	/* In a go-between, with a channel of its own; NULL if none is needed. */
+	/* In a go-between, with a channel of its own; nullptr if none is needed. */
 	int (*go_between)(struct launch *launch, int channel);
 	uint64_t clone_flags; /* for the real process */
 	int (*process)(struct launch *launch);
@@ -45,21 +42,22 @@ struct launch_steps {
 };
 
 /* Checks the process against the host, and gets its seccomp program and console socket. */
-MUST_USE int launch_prepare(struct launch *launch, struct container *container,
-                            struct oci_process *process, const struct process_options *options);
+[[nodiscard]] int launch_prepare(struct launch *launch, struct container *container,
+                                 struct oci_process *process,
+                                 const struct process_options *options);
 
 /* Starts the child in the v2 cgroup `cgroup`, unless that is negative, and sets launch->pid. */
-MUST_USE int launch_fork(struct launch *launch, const struct launch_steps *steps, int cgroup);
+[[nodiscard]] int launch_fork(struct launch *launch, const struct launch_steps *steps, int cgroup);
 
 /* Answers the process until it is ready, and hands over its terminal. */
-MUST_USE int launch_await_ready(struct launch *launch, const struct launch_steps *steps);
+[[nodiscard]] int launch_await_ready(struct launch *launch, const struct launch_steps *steps);
 
 /* Writes the pid file and sends the pidfd. `kind` is runc's name for that descriptor. */
-MUST_USE int launch_announce(const struct launch *launch, const char *kind);
+[[nodiscard]] int launch_announce(const struct launch *launch, const char *kind);
 
 /* Lets a ready process execute its program, and returns once it has. */
-MUST_USE int launch_release(const struct container *container, int channel, pid_t pid,
-                            enum oci_status status);
+[[nodiscard]] int launch_release(const struct container *container, int channel, pid_t pid,
+                                 enum oci_status status);
 
 /* Kills and reaps the process, if there is one. */
 void launch_abort(struct launch *launch);

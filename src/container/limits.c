@@ -46,7 +46,7 @@ int limits_plan(struct container *container, const struct create_options *option
 		                      &limits->slice));
 		TRY(cgroup_locate(&container->arena, cgroup, container->proc, 0, cgroup->unit));
 		result = plan_settings(container, limits);
-		cgroup->hierarchies = (__typeof__(cgroup->hierarchies)){ 0 };
+		cgroup->hierarchies = (typeof(cgroup->hierarchies)){};
 		return result;
 	}
 	if (options->cgroup_manager == CGROUP_MANAGER_FS) {
@@ -84,7 +84,7 @@ static int start_unit(struct container *container, struct limits *limits, pid_t 
 {
 	struct cgroup *cgroup = limits->cgroup;
 	const struct hierarchy *managed;
-	struct cgroup actual = { 0 };
+	struct cgroup actual = {};
 
 	TRY(systemd_start(cgroup, limits->slice, pid, limits->settings));
 	TRY(cgroup_locate(&container->arena, &actual, container->proc, pid, ""));

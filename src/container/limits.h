@@ -7,7 +7,7 @@
 struct limits {
 	/* The caller sets these two. */
 	struct cgroup *cgroup;                 /* in the record */
-	const struct oci_resources *resources; /* NULL for no limits and no device rules */
+	const struct oci_resources *resources; /* nullptr for no limits and no device rules */
 
 	const char *slice; /* with systemd */
 	setting_list settings;
@@ -16,18 +16,18 @@ struct limits {
 };
 
 /* Works out the cgroup at a cgroupsPath, and what to write in it. It makes nothing. */
-MUST_USE int limits_plan(struct container *container, const struct create_options *options,
-                         const char *path, struct limits *limits);
+[[nodiscard]] int limits_plan(struct container *container, const struct create_options *options,
+                              const char *path, struct limits *limits);
 
 /* Makes the v2 directory, and returns it for the first process to be born in; or -1 in `out`. */
-MUST_USE int limits_create_cradle(const struct limits *limits, int *out);
+[[nodiscard]] int limits_create_cradle(const struct limits *limits, int *out);
 
 /* Makes the rest, while process `pid` waits. `*path` is to be sent to it with STEP_GO. */
-MUST_USE int limits_apply(struct container *container, struct limits *limits, pid_t pid,
-                          const char **path);
+[[nodiscard]] int limits_apply(struct container *container, struct limits *limits, pid_t pid,
+                               const char **path);
 
 /* In that process: waits for the message, and joins. */
-MUST_USE int limits_enter(struct container *container, struct cgroup *cgroup, int channel);
+[[nodiscard]] int limits_enter(struct container *container, struct cgroup *cgroup, int channel);
 
 /* Hands the container's own cgroup to its user, if the config meets the spec's condition. */
-MUST_USE int limits_delegate(struct container *container);
+[[nodiscard]] int limits_delegate(struct container *container);

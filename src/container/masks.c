@@ -11,7 +11,7 @@ struct covers {
 	int directory, file;
 };
 
-static int make_readonly(const struct rootfs *rootfs, int target, struct covers *covers UNUSED)
+static int make_readonly(const struct rootfs *rootfs, int target, struct covers *)
 {
 	autoclose int tree = -1;
 

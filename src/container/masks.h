@@ -3,4 +3,4 @@
 
 #include "container/rootfs.h"
 
-MUST_USE int masks_apply(const struct rootfs *rootfs);
+[[nodiscard]] int masks_apply(const struct rootfs *rootfs);

@@ -110,7 +110,7 @@ static int apply_remount(const struct rootfs *rootfs, const struct oci_mount *mo
 static string_list parameters_for(const struct rootfs *rootfs, const struct oci_mount *mount,
                                   int existing)
 {
-	string_list all = { 0 };
+	string_list all = {};
 	struct stat info;
 
 	if (type_is(mount, "tmpfs") && !has_parameter(mount, "mode=") && existing >= 0 &&
@@ -133,8 +133,8 @@ static string_list parameters_for(const struct rootfs *rootfs, const struct oci_
 static int create_with_long_parameters(const struct oci_mount *entry, const char *source,
                                        string_list parameters, int target)
 {
-	autoarena struct arena arena = { 0 };
-	autoclose int scratch = tree_create("tmpfs", "tmpfs", (string_list){ 0 }, 0);
+	autoarena struct arena arena = {};
+	autoclose int scratch = tree_create("tmpfs", "tmpfs", (string_list){}, 0);
 	const char *data = "";
 	int tree;
 

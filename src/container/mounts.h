@@ -3,14 +3,14 @@
 
 #include "container/rootfs.h"
 
-MUST_USE int mounts_apply(struct rootfs *rootfs, const struct oci_mount *mount);
+[[nodiscard]] int mounts_apply(struct rootfs *rootfs, const struct oci_mount *mount);
 
 /* Returns the tree that a bind mount would attach, with its restrictions. */
-MUST_USE int mounts_clone_source(const struct rootfs *rootfs, const struct oci_mount *mount);
+[[nodiscard]] int mounts_clone_source(const struct rootfs *rootfs, const struct oci_mount *mount);
 
 /* For the type "cgroup", which stands for whatever shows the container its own cgroups. */
-MUST_USE int mounts_attach_cgroups(struct rootfs *rootfs, const struct oci_mount *mount,
-                                   int target);
+[[nodiscard]] int mounts_attach_cgroups(struct rootfs *rootfs, const struct oci_mount *mount,
+                                        int target);
 
 /* Copies what is in the directory `from` into the directory `to`, for tmpcopyup. */
-MUST_USE int mounts_copy_up(int from, int to);
+[[nodiscard]] int mounts_copy_up(int from, int to);

@@ -28,7 +28,7 @@ static int attach_unified(const struct rootfs *rootfs, const struct oci_mount *m
 
 	/* Outside a cgroup namespace, a new mount would reset host options like nsdelegate. */
 	if (oci_has_namespace(&container->config->os, CLONE_NEWCGROUP))
-		tree = tree_create("cgroup2", "cgroup", (string_list){ 0 },
+		tree = tree_create("cgroup2", "cgroup", (string_list){},
 		                   mount->attributes.set | mount->recursive_attributes.set);
 	else
 		tree = bind_restricted(mount, CGROUP_ROOT);

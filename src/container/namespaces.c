@@ -14,7 +14,7 @@
 static const struct name proc_names[] = {
 	{ "cgroup", CLONE_NEWCGROUP }, { "ipc", CLONE_NEWIPC }, { "mnt", CLONE_NEWNS },
 	{ "net", CLONE_NEWNET },       { "pid", CLONE_NEWPID }, { "time", CLONE_NEWTIME },
-	{ "user", CLONE_NEWUSER },     { "uts", CLONE_NEWUTS }, { NULL },
+	{ "user", CLONE_NEWUSER },     { "uts", CLONE_NEWUTS }, { nullptr },
 };
 
 /* Returns whether the namespace that `other` describes is the caller's. */
@@ -31,7 +31,7 @@ static int is_ours(unsigned type, const struct stat *other)
 int namespaces_differing(pid_t pid, unsigned types)
 {
 	for (const struct name *each = proc_names; each->name; each++) {
-		autofree char *path = NULL;
+		autofree char *path = nullptr;
 		struct stat theirs;
 		int same;
 
@@ -49,7 +49,7 @@ int namespaces_differing(pid_t pid, unsigned types)
 
 static int check_leaves_host_alone(const struct oci_config *config, unsigned type)
 {
-	const char *field = NULL;
+	const char *field = nullptr;
 
 	if (type == CLONE_NEWUTS && (is_set(config->hostname) || is_set(config->domainname)))
 		field = is_set(config->hostname) ? "hostname" : "domainname";

@@ -22,21 +22,21 @@ struct joined_namespaces {
  * In the runtime. A namespace that the runtime is already in is left out, and a config that would
  * change such a one, the host's, is refused unless the container `owns_host`.
  */
-MUST_USE int namespaces_open(const struct oci_config *config, bool owns_host,
-                             struct joined_namespaces *out);
+[[nodiscard]] int namespaces_open(const struct oci_config *config, bool owns_host,
+                                  struct joined_namespaces *out);
 void namespaces_close(struct joined_namespaces *joined);
 
 /* Those of `types` in which process `pid` differs from the caller. */
-MUST_USE int namespaces_differing(pid_t pid, unsigned types);
+[[nodiscard]] int namespaces_differing(pid_t pid, unsigned types);
 
 /* The rest are for the child. */
-MUST_USE int namespaces_join(const struct joined_namespaces *joined, unsigned types);
-MUST_USE int namespaces_unshare(unsigned types);
-MUST_USE int namespaces_create_time(int proc, const struct oci_time_offsets *offsets);
-MUST_USE int namespaces_raise_loopback(void);
+[[nodiscard]] int namespaces_join(const struct joined_namespaces *joined, unsigned types);
+[[nodiscard]] int namespaces_unshare(unsigned types);
+[[nodiscard]] int namespaces_create_time(int proc, const struct oci_time_offsets *offsets);
+[[nodiscard]] int namespaces_raise_loopback(void);
 
 /* Sets the host name, the domain name and the sysctls. */
-MUST_USE int namespaces_configure(int proc, const struct oci_config *config);
+[[nodiscard]] int namespaces_configure(int proc, const struct oci_config *config);
 
 /* Repeats the network's sysctls in an inner namespace, but not those of interfaces it lacks. */
-MUST_USE int namespaces_configure_inner(int proc, const struct oci_config *config);
+[[nodiscard]] int namespaces_configure_inner(int proc, const struct oci_config *config);

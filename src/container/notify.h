@@ -7,13 +7,13 @@
 #include "container/container.h"
 
 /* Adds the socket's directory and variable to the config. */
-MUST_USE int notify_plan(struct container *container, struct oci_config *config);
+[[nodiscard]] int notify_plan(struct container *container, struct oci_config *config);
 
 /* Returns the socket, to be read from the moment the container starts. */
-MUST_USE int notify_listen(const struct container *container);
+[[nodiscard]] int notify_listen(const struct container *container);
 
 /* Reads a message. Returns whether it said READY, which was then passed on with `main_pid`. */
-MUST_USE int notify_relay(const struct container *container, int socket, pid_t main_pid);
+[[nodiscard]] int notify_relay(const struct container *container, int socket, pid_t main_pid);
 
 /* Relays until the container is ready or has exited. */
-MUST_USE int notify_await(const struct container *container, int socket);
+[[nodiscard]] int notify_await(const struct container *container, int socket);

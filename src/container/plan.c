@@ -10,8 +10,8 @@
 
 static int resolve_directory(struct arena *arena, const char *path, const char **out)
 {
-	autofree char *resolved = realpath(path, NULL);
-	autofree char *printable = NULL;
+	autofree char *resolved = realpath(path, nullptr);
+	autofree char *printable = nullptr;
 	struct stat info;
 
 	if (!resolved || stat(resolved, &info) < 0)

@@ -52,7 +52,7 @@ int rdt_plan(struct container *container)
 
 static string_list schemata_of(struct arena *arena, const struct oci_intel_rdt *rdt)
 {
-	string_list lines = { 0 };
+	string_list lines = {};
 
 	if (is_set(rdt->l3_cache_schema))
 		*LIST_APPEND(arena, lines) = rdt->l3_cache_schema;

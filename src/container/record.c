@@ -21,9 +21,10 @@ static const struct field hierarchy_fields[] = {
 	REQUIRED("controllers", struct hierarchy, controllers),
 	REQUIRED("mount", struct hierarchy, mount),
 	REQUIRED("path", struct hierarchy, path),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema hierarchy_schema = OBJECT_OF(struct hierarchy, hierarchy_fields, NULL);
+static const struct schema hierarchy_schema =
+	OBJECT_OF(struct hierarchy, hierarchy_fields, nullptr);
 
 static const struct field sibling_fields[] = {
 	REQUIRED("name", struct sibling, name),
@@ -34,9 +35,9 @@ static const struct field sibling_fields[] = {
 	OPTIONAL("systemdUnit", struct sibling, cgroup.unit),
 	REQUIRED("systemdUser", struct sibling, cgroup.user_unit),
 	REQUIRED("graceMs", struct sibling, grace_ms),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema sibling_schema = OBJECT_OF(struct sibling, sibling_fields, NULL);
+static const struct schema sibling_schema = OBJECT_OF(struct sibling, sibling_fields, nullptr);
 
 static const struct field record_fields[] = {
 	REQUIRED("format", struct record, format),
@@ -67,9 +68,9 @@ static const struct field record_fields[] = {
 	OPTIONAL("hasAnnotations", struct record, has_annotations),
 	REQUIRED("startReadsConfig", struct record, start_reads_config),
 	REQUIRED("deleteReadsConfig", struct record, delete_reads_config),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema record_schema = OBJECT_OF(struct record, record_fields, NULL);
+static const struct schema record_schema = OBJECT_OF(struct record, record_fields, nullptr);
 
 bool container_id_is_valid(const char *id)
 {
@@ -189,7 +190,7 @@ static void close_cgroups(struct record *record)
 
 int record_load(struct container *container)
 {
-	struct record record = { 0 };
+	struct record record = {};
 	const struct json *tree, *format;
 	struct buffer text;
 	int result = file_read(&container->arena, container->dir, STATE_FILE, JSON_MAX_SIZE, &text);
@@ -234,7 +235,7 @@ int record_save(const struct container *container)
 int record_save_config(const struct container *container)
 {
 	const struct oci_config *config = container->config;
-	autojson struct json_writer *out = NULL;
+	autojson struct json_writer *out = nullptr;
 	const char *text;
 
 	TRY(publish(container, CONFIG_FILE, config->source->text, config->source->length));
@@ -252,7 +253,7 @@ int record_load_annotations(struct container *container, pair_list *out)
 	struct buffer text;
 	int result;
 
-	*out = (pair_list){ 0 };
+	*out = (pair_list){};
 	if (!container->record.has_annotations)
 		return 0;
 	result = file_read(&container->arena, container->dir, ANNOTATIONS_FILE, SIZE_MAX, &text);
@@ -299,7 +300,7 @@ static void empty_directory(int parent, const char *name, int depth)
 int record_absolute_path(struct container *container, const char *name, const char **out)
 {
 	const bool is_relative = container->directory[0] != '/';
-	autofree char *cwd = is_relative ? getcwd(NULL, 0) : NULL;
+	autofree char *cwd = is_relative ? getcwd(nullptr, 0) : nullptr;
 
 	if (is_relative && !cwd)
 		return fail_errno("find the working directory");

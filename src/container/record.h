@@ -20,21 +20,21 @@
 #define NOTIFY_DIRECTORY "notify"
 
 /* Checks the id and sets the container's paths. It touches no file. */
-MUST_USE int record_name(struct container *container, const char *root, const char *id);
+[[nodiscard]] int record_name(struct container *container, const char *root, const char *id);
 
 /* Makes and locks the directory. Fails with -EEXIST if the id is taken. */
-MUST_USE int record_claim(struct container *container);
+[[nodiscard]] int record_claim(struct container *container);
 
 /* Fails with -ENOENT if there is no record, and with -EPROTO for a later release's. */
-MUST_USE int record_load(struct container *container);
-MUST_USE int record_save(const struct container *container);
-MUST_USE int record_save_config(const struct container *container);
+[[nodiscard]] int record_load(struct container *container);
+[[nodiscard]] int record_save(const struct container *container);
+[[nodiscard]] int record_save_config(const struct container *container);
 
 /* A config is mostly its seccomp profile, which `state` and `list` are spared parsing. */
-MUST_USE int record_load_annotations(struct container *container, pair_list *out);
+[[nodiscard]] int record_load_annotations(struct container *container, pair_list *out);
 
 /* Waits for other verbs. Fails with -ENOENT if one of them has deleted the container. */
-MUST_USE int record_lock(const struct container *container);
+[[nodiscard]] int record_lock(const struct container *container);
 void record_unlock(const struct container *container);
 bool record_is_locked(const struct container *container);
 
@@ -42,17 +42,18 @@ bool record_is_locked(const struct container *container);
 char *record_root_path(const struct container *container);
 
 /* The path of `name` in the directory, for a mount or another program. */
-MUST_USE int record_absolute_path(struct container *container, const char *name, const char **out);
+[[nodiscard]] int record_absolute_path(struct container *container, const char *name,
+                                       const char **out);
 const char *record_start_socket(struct container *container);
 
 /* One that is to be mounted in the container, for any of its users to read. */
-MUST_USE int record_make_shared_directory(const struct container *container, const char *name);
+[[nodiscard]] int record_make_shared_directory(const struct container *container, const char *name);
 
-MUST_USE int record_link_networks(const struct container *container);
+[[nodiscard]] int record_link_networks(const struct container *container);
 void record_unlink_networks(const struct container *container);
 
 /* Returns whether a container under the same root has recorded that namespace, and opens it. */
-MUST_USE int record_open_by_network(const struct container *beside, uint64_t inode,
-                                    struct container *out);
+[[nodiscard]] int record_open_by_network(const struct container *beside, uint64_t inode,
+                                         struct container *out);
 
-MUST_USE int record_remove(const struct container *container);
+[[nodiscard]] int record_remove(const struct container *container);

@@ -32,7 +32,7 @@ int record_link_networks(const struct container *container)
 
 static void unlink_network(const struct container *container, uint64_t inode)
 {
-	autofree char *link = inode != 0 ? network_link("", inode) : NULL;
+	autofree char *link = inode != 0 ? network_link("", inode) : nullptr;
 	char id[NAME_MAX + 1] = "";
 
 	if (link && readlinkat(container->root, link, id, NAME_MAX) > 0 && streq(id, container->id))

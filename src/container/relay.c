@@ -26,7 +26,7 @@ int relay_hold_signals(void)
 	sigfillset(&held);
 	sigdelset(&held, SIGTTIN);
 	sigdelset(&held, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &held, NULL);
+	sigprocmask(SIG_BLOCK, &held, nullptr);
 	fd = signalfd(-1, &held, SFD_CLOEXEC);
 	return fd < 0 ? fail_errno("receive signals") : fd;
 }

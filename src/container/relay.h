@@ -24,17 +24,17 @@ struct relay {
 void relay_init(struct relay *relay);
 
 /* Blocks the signals that are to be passed on, and returns a signalfd for them. */
-MUST_USE int relay_hold_signals(void);
+[[nodiscard]] int relay_hold_signals(void);
 
 /*
  * Before the process exists. Sets the entries of `options->stdio` that are not set yet, or gives
  * `process` the terminal's size.
  */
-MUST_USE int relay_prepare(struct relay *relay, struct oci_process *process,
-                           struct process_options *options);
+[[nodiscard]] int relay_prepare(struct relay *relay, struct oci_process *process,
+                                struct process_options *options);
 
 /* Once it exists. Takes the terminal's master side, unless that is negative. */
-MUST_USE int relay_begin(struct relay *relay, int terminal);
+[[nodiscard]] int relay_begin(struct relay *relay, int terminal);
 
 /* Fills in RELAY_STREAMS entries, and acts on them after a poll. */
 void relay_watch(const struct relay *relay, struct pollfd *watched);

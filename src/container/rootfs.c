@@ -81,7 +81,7 @@ int rootfs_open(struct rootfs *rootfs, const struct launch *launch)
 	if (is_set(os->mount_label) && label_selinux_is_enabled())
 		rootfs->label_parameter =
 			arena_printf(rootfs->arena, "context=\"%s\"", os->mount_label);
-	if (!shared && mount(NULL, "/", NULL, wanted | MS_REC, NULL) < 0)
+	if (!shared && mount(nullptr, "/", nullptr, wanted | MS_REC, nullptr) < 0)
 		return fail_errno("detach from the host's mounts");
 	result = bind_root(rootfs, shared);
 	return result < 0 ? fail_within(result, "root.path") : 0;
@@ -133,10 +133,11 @@ static int move_and_chroot(void)
 	TRY(tree_set_propagation(old_root, MS_SLAVE));
 	/* While an unmasked one is in the namespace, a user namespace could mount its own. */
 	FOREACH_IN_TABLE (path, revealing)
-		if (mount(NULL, *path, NULL, MS_SLAVE | MS_REC, NULL) == 0 &&
-		    umount2(*path, MNT_DETACH) < 0 && mount("tmpfs", *path, "tmpfs", 0, NULL) < 0)
+		if (mount(nullptr, *path, nullptr, MS_SLAVE | MS_REC, nullptr) == 0 &&
+		    umount2(*path, MNT_DETACH) < 0 &&
+		    mount("tmpfs", *path, "tmpfs", 0, nullptr) < 0)
 			return fail_errno("hide the host's %s", *path);
-	if (mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+	if (mount(".", "/", nullptr, MS_MOVE, nullptr) < 0 || chroot(".") < 0)
 		return fail_errno("move the root into place");
 	return 0;
 }

@@ -11,21 +11,22 @@ struct rootfs {
 	int channel;
 	int fd; /* the root's mount, beneath which every path is resolved */
 	struct statx identity;
-	const char *label_parameter; /* for SELinux, or NULL */
+	const char *label_parameter; /* for SELinux, or nullptr */
 	LIST(int) readonly_later;    /* mounts that must first take mount points and devices */
 };
 
 /* Cuts the namespace off from the host's, and gives the root a mount of its own. */
-MUST_USE int rootfs_open(struct rootfs *rootfs, const struct launch *launch);
+[[nodiscard]] int rootfs_open(struct rootfs *rootfs, const struct launch *launch);
 
 /* Makes the config's mounts and the devices. */
-MUST_USE int rootfs_populate(struct rootfs *rootfs);
+[[nodiscard]] int rootfs_populate(struct rootfs *rootfs);
 
 /* Applies what is read-only or masked, and leaves the host's files behind for good. */
-MUST_USE int rootfs_enter(struct rootfs *rootfs, bool no_pivot);
+[[nodiscard]] int rootfs_enter(struct rootfs *rootfs, bool no_pivot);
 
 /* Whether the descriptor is the root itself, which a link in the image can make any path. */
 bool rootfs_is_root(const struct rootfs *rootfs, int fd);
 
 /* Attaches a tree, unless `target` is the root, or is in a procfs and `may_cover_proc` is unset. */
-MUST_USE int rootfs_attach(const struct rootfs *rootfs, int tree, int target, bool may_cover_proc);
+[[nodiscard]] int rootfs_attach(const struct rootfs *rootfs, int tree, int target,
+                                bool may_cover_proc);

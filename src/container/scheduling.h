@@ -4,10 +4,11 @@
 #include "oci/linux.h"
 #include "oci/process.h"
 
-MUST_USE int scheduling_apply(const struct oci_process *process, const struct oci_linux *os);
+[[nodiscard]] int scheduling_apply(const struct oci_process *process, const struct oci_linux *os);
 
-/* Keeps the caller to a list of CPUs such as "0-3,7", or with NULL lets it use all that it may. */
-MUST_USE int scheduling_set_cpus(const char *list);
+/* Keeps the caller to a list of CPUs such as "0-3,7", or with nullptr lets it use all that it may.
+ */
+[[nodiscard]] int scheduling_set_cpus(const char *list);
 
 /*
  * Has a new child run on any CPU but the caller's, until it calls scheduling_set_cpus(). A

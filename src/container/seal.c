@@ -62,7 +62,7 @@ static bool is_out_of_reach(int program)
 static int open_through_overlay(void)
 {
 	char path[PATH_MAX + 1] = "";
-	autofree char *layers = NULL;
+	autofree char *layers = nullptr;
 	autoclose int overlay = -1;
 	char *name;
 
@@ -107,7 +107,7 @@ static int copy_to_memory(int program)
 
 	if (copy < 0 && errno == EINVAL)
 		copy = memfd_create("agentbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	while (copy >= 0 && left > 0 && (sent = sendfile(copy, program, NULL, left)) > 0)
+	while (copy >= 0 && left > 0 && (sent = sendfile(copy, program, nullptr, left)) > 0)
 		left -= (size_t)sent;
 	if (left > 0 || fcntl(copy, F_ADD_SEALS, SEALS) < 0)
 		return fail_errno("make a sealed copy of the runtime");

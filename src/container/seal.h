@@ -7,4 +7,4 @@
 #include "base/macro.h"
 
 /* Returns 0 if the caller already runs from such an image. Otherwise returns only on failure. */
-MUST_USE int seal_executable(char *const *argv);
+[[nodiscard]] int seal_executable(char *const *argv);

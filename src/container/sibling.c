@@ -93,7 +93,7 @@ static int end_process(struct container *container, const struct sibling *siblin
 
 	if (alive <= 0 || (!at_once && fd_wait(pidfd, POLLIN, (int)sibling->grace_ms) > 0))
 		return alive;
-	pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
+	pidfd_send_signal(pidfd, SIGKILL, nullptr, 0);
 	return status_await_exit(pidfd, sibling->process.pid);
 }
 

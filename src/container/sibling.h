@@ -9,7 +9,7 @@
 
 struct sibling_options {
 	const char *name;                      /* letters; the cgroup is agentbox-NAME-RANDOM */
-	const struct oci_resources *resources; /* NULL for no limits and no device rules */
+	const struct oci_resources *resources; /* nullptr for no limits and no device rules */
 	uint64_t clone_flags;
 	uint32_t grace_ms; /* how long delete lets it end by itself, once the container has */
 };
@@ -18,8 +18,8 @@ struct sibling_options {
  * As fork, for the steps that container_create() calls once the container's own cgroup exists. The
  * child returns 0 inside the new cgroup, which is none if the container has none.
  */
-MUST_USE pid_t sibling_fork(struct container *container, const struct create_options *options,
-                            const struct sibling_options *wanted);
+[[nodiscard]] pid_t sibling_fork(struct container *container, const struct create_options *options,
+                                 const struct sibling_options *wanted);
 
 /* Ends them, and removes their cgroups. `undo` is as for cgroup_destroy(). */
-MUST_USE int siblings_remove(struct container *container, bool undo);
+[[nodiscard]] int siblings_remove(struct container *container, bool undo);

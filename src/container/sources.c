@@ -69,7 +69,7 @@ int source_serve(struct container *container, int channel, pid_t pid, const stru
 {
 	const struct oci_config *config = container->config;
 	const int index = request->value;
-	const struct oci_mount *mount = NULL;
+	const struct oci_mount *mount = nullptr;
 	autoclose int source = -1;
 	const char *path;
 

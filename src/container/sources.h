@@ -11,11 +11,11 @@ enum {
 };
 
 /* Returns an O_PATH descriptor in the caller's mount namespace. */
-MUST_USE int source_open(const struct rootfs *rootfs, int index);
+[[nodiscard]] int source_open(const struct rootfs *rootfs, int index);
 
 /* Returns the tree for a bind mount, idmapped if it asks for that. */
-MUST_USE int source_clone(const struct rootfs *rootfs, const struct oci_mount *mount);
+[[nodiscard]] int source_clone(const struct rootfs *rootfs, const struct oci_mount *mount);
 
 /* In the runtime: answers STEP_NEED_SOURCE from process `pid`. */
-MUST_USE int source_serve(struct container *container, int channel, pid_t pid,
-                          const struct message *request);
+[[nodiscard]] int source_serve(struct container *container, int channel, pid_t pid,
+                               const struct message *request);

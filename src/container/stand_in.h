@@ -10,10 +10,10 @@
 struct stand_in {
 	/* In the runtime, once the container has a directory and before the process exists. */
 	int (*open_channels)(struct stand_in *self, struct container *container);
-	/* In the runtime, once the cgroups have their limits; NULL for an exec. */
+	/* In the runtime, once the cgroups have their limits; nullptr for an exec. */
 	int (*start_machine)(struct stand_in *self, struct container *container, pid_t pid);
 
-	/* In the process. This one replaces rootfs_populate(); NULL for an exec. */
+	/* In the process. This one replaces rootfs_populate(); nullptr for an exec. */
 	int (*populate)(struct stand_in *self, struct rootfs *rootfs);
 	/* Inside the root, and still privileged. It fails if the program could not be run. */
 	int (*prepare)(struct stand_in *self, const struct launch *launch);

@@ -32,8 +32,9 @@ static int release(struct container *container)
 	/* A hook may well call the runtime. */
 	record_unlock(container);
 	TRY(result);
-	return container->config ? hooks_run(container, OCI_POSTSTART, container->record.pid, NULL)
-	                         : 0;
+	return container->config
+	               ? hooks_run(container, OCI_POSTSTART, container->record.pid, nullptr)
+	               : 0;
 }
 
 int container_start(struct container *container)

@@ -12,14 +12,14 @@
 #include "cgroup/members.h"
 #include "container/record.h"
 
-#define PIDFS_MAGIC 0x50494446
+constexpr long PIDFS_MAGIC = 0x50494446;
 
 static int read_start_time(struct container *container, pid_t pid, uint64_t *out)
 {
 	enum {
 		FIELDS_FROM_NAME_TO_START_TIME = 20
 	};
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer line;
 	char *rest;
 
@@ -47,7 +47,7 @@ int status_identify(struct container *container, pid_t pid, struct identity *out
 
 int status_identify_init(struct container *container, pid_t pid)
 {
-	struct identity init = { 0 };
+	struct identity init = {};
 
 	TRY(container->pidfd = status_identify(container, pid, &init));
 	container->record.pid = init.pid;
@@ -173,8 +173,7 @@ struct oci_state status_as(const struct container *container, enum oci_status st
 		.bundle = container->record.bundle,
 		.status = status,
 		.pid = status == OCI_STOPPED ? 0 : pid,
-		.annotations =
-			container->config ? container->config->annotations : (pair_list){ 0 },
+		.annotations = container->config ? container->config->annotations : (pair_list){},
 	};
 }
 

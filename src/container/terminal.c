@@ -13,7 +13,7 @@
 static int open_master(const struct launch *launch, int root)
 {
 	autoclose int pts = launch->options->stand_in
-	                            ? tree_create("devpts", "devpts", (string_list){ 0 }, 0)
+	                            ? tree_create("devpts", "devpts", (string_list){}, 0)
 	                            : beneath_open(root, "/dev/pts", O_PATH | O_DIRECTORY, 0);
 
 	TRY(pts);

@@ -7,4 +7,4 @@
  * Opens a terminal in the devpts of the container whose root is `root`, makes it the caller's
  * controlling terminal and standard streams, and sends the master side to the runtime.
  */
-MUST_USE int terminal_create(const struct launch *launch, int root);
+[[nodiscard]] int terminal_create(const struct launch *launch, int root);

@@ -53,7 +53,7 @@ int tree_create(const char *type, const char *source, string_list parameters, ui
 		return fail_errno("source \"%s\"", source);
 	FOREACH (parameter, parameters)
 		TRY(set_parameter(context, *parameter));
-	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0 ||
+	if (fsconfig(context, FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0 ||
 	    (tree = fsmount(context, FSMOUNT_CLOEXEC, (unsigned)attributes)) < 0)
 		return fail_errno("mount %s from %s", type, source);
 	return tree;
@@ -67,7 +67,7 @@ int tree_reconfigure(int mount, string_list parameters)
 		return fail_errno("remount");
 	FOREACH (parameter, parameters)
 		TRY(set_parameter(context, *parameter));
-	if (fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0) < 0)
+	if (fsconfig(context, FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0) < 0)
 		return fail_errno("remount");
 	return 0;
 }

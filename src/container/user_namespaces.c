@@ -43,12 +43,12 @@ static bool try_as_user(void)
 	if (!is_rootless() && setresuid(NOBODY, NOBODY, NOBODY) < 0)
 		return false;
 	return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-	       mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+	       mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
 }
 
 const struct obstacle *user_namespace_obstacle(void)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const pid_t child = fork();
 	struct buffer value;
 	int status;
@@ -56,7 +56,7 @@ const struct obstacle *user_namespace_obstacle(void)
 	if (child == 0)
 		_exit(try_as_user() ? EXIT_SUCCESS : EXIT_FAILURE);
 	if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
-		return NULL;
+		return nullptr;
 	FOREACH_IN_TABLE (setting, settings)
 		if (file_read(&arena, AT_FDCWD, setting->sysctl, 64, &value) == 0 &&
 		    streq(value.data, setting->value))

@@ -5,5 +5,5 @@ struct obstacle {
 	const char *cause, *remedy;
 };
 
-/* Tries it in a child, which is the user nobody if the caller is root. NULL if it works. */
+/* Tries it in a child, which is the user nobody if the caller is root. nullptr if it works. */
 const struct obstacle *user_namespace_obstacle(void);

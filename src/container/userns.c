@@ -20,8 +20,8 @@ static int begin_map(int proc, pid_t pid, const char *kind, oci_id_map map, uint
 {
 	const bool only_own =
 		map.count == 1 && map.items->size == 1 && map.items->host_id == own_id;
-	autoarena struct arena arena = { 0 };
-	string_list argv = { 0 };
+	autoarena struct arena arena = {};
+	string_list argv = {};
 	const char *lines = "";
 
 	if (map.count > MAX_RANGES)
@@ -55,7 +55,7 @@ static int finish_map(const char *kind, int result, struct child *helper)
 /* The two helpers take a millisecond each, and so run side by side. */
 int userns_write_maps(int proc, pid_t pid, const struct oci_id_maps *maps)
 {
-	struct child newuidmap = { 0 }, newgidmap = { 0 };
+	struct child newuidmap = {}, newgidmap = {};
 	int uids = begin_map(proc, pid, "uid", maps->uids, geteuid(), &newuidmap), gids = 0;
 
 	if (newuidmap.pid > 0)
@@ -96,6 +96,6 @@ int userns_create(int proc, const struct oci_id_maps *maps)
 	if (result == 0)
 		result = userns_open(proc, pid);
 	kill(pid, SIGKILL);
-	(void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	(void)TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
 	return result;
 }

@@ -4,10 +4,10 @@
 #include "oci/idmap.h"
 
 /* Writes the maps of process `pid`. An ordinary user's subordinate ids go through newuidmap. */
-MUST_USE int userns_write_maps(int proc, pid_t pid, const struct oci_id_maps *maps);
+[[nodiscard]] int userns_write_maps(int proc, pid_t pid, const struct oci_id_maps *maps);
 
 /* Returns a descriptor for the user namespace of process `pid`. */
-MUST_USE int userns_open(int proc, pid_t pid);
+[[nodiscard]] int userns_open(int proc, pid_t pid);
 
 /* Returns a descriptor for a new user namespace with these maps and no process. */
-MUST_USE int userns_create(int proc, const struct oci_id_maps *maps);
+[[nodiscard]] int userns_create(int proc, const struct oci_id_maps *maps);

@@ -16,7 +16,7 @@ struct warden {
 	int (*prepare)(struct warden *self, struct container *container);
 	/* Its cgroup exists, so it can have siblings. */
 	int (*begin)(struct warden *self, struct container *container);
-	/* NULL, unless the workload is to have an inner namespace. `fd` is only lent. */
+	/* nullptr, unless the workload is to have an inner namespace. `fd` is only lent. */
 	int (*take_network)(struct warden *self, struct container *container,
 	                    enum network_side side, int fd);
 	/* The record holds init's pid, and the program cannot run until this returns. */

@@ -6,7 +6,7 @@
 
 const char *path_resolve(struct arena *arena, const char *path)
 {
-	autofree char *real = realpath(path, NULL);
+	autofree char *real = realpath(path, nullptr);
 	const char *parent;
 
 	if (real || streq(path, "/"))
@@ -32,7 +32,7 @@ static struct window window_of(struct container *container, const struct oci_mou
 window_list windows_of(struct container *container)
 {
 	const struct oci_config *config = container->config;
-	window_list windows = { 0 };
+	window_list windows = {};
 
 	*LIST_APPEND(&container->arena, windows) =
 		(struct window){ container->record.rootfs, "/", config->mounts.items,

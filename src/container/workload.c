@@ -153,7 +153,7 @@ int workload_get_ready(struct launch *launch)
 		return fail_errno("tie the process to its parent");
 	signals_reset();
 	TRY(channel_send(launch->channel, STEP_READY, 0, -1));
-	return channel_await_go(launch->channel, NULL);
+	return channel_await_go(launch->channel, nullptr);
 }
 
 static int confine(const struct launch *launch, int *listener)

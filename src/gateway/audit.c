@@ -33,8 +33,8 @@ struct json_writer *audit_line(const char *id, const char *event)
 
 void audit_put_text(struct json_writer *line, const char *key, const char *text)
 {
-	autofree char *cut = text ? allocated(strndup(text, MAX_TEXT)) : NULL;
-	autofree char *printable = cut ? text_printable(cut) : NULL;
+	autofree char *cut = text ? allocated(strndup(text, MAX_TEXT)) : nullptr;
+	autofree char *printable = cut ? text_printable(cut) : nullptr;
 
 	if (printable)
 		json_put_string(line, key, printable);

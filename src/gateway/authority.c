@@ -41,13 +41,13 @@ static bool set_serial(X509 *certificate)
 
 static bool add_extensions(X509 *certificate, X509 *issuer, const struct extension *extensions)
 {
-	X509V3_CTX context = { 0 };
+	X509V3_CTX context = {};
 	bool ok = true;
 
-	X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
+	X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
 	for (; ok && extensions->value; extensions++) {
 		X509_EXTENSION *made =
-			X509V3_EXT_conf_nid(NULL, &context, extensions->id, extensions->value);
+			X509V3_EXT_conf_nid(nullptr, &context, extensions->id, extensions->value);
 
 		ok = made && X509_add_ext(certificate, made, -1);
 		X509_EXTENSION_free(made);
@@ -55,7 +55,7 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const struct extensi
 	return ok;
 }
 
-/* The first certificate signs itself. Returns NULL on failure. */
+/* The first certificate signs itself. Returns nullptr on failure. */
 static X509 *issue(EVP_PKEY *key, const char *subject, long days,
                    const struct extension *extensions)
 {
@@ -71,7 +71,7 @@ static X509 *issue(EVP_PKEY *key, const char *subject, long days,
 	    X509_sign(certificate, authority_key, EVP_sha256()))
 		return certificate;
 	X509_free(certificate);
-	return NULL;
+	return nullptr;
 }
 
 int authority_create(int bundle)
@@ -80,7 +80,7 @@ int authority_create(int bundle)
 		{ NID_basic_constraints, "critical,CA:TRUE,pathlen:0" },
 		{ NID_key_usage, "critical,keyCertSign" },
 		{ NID_subject_key_identifier, "hash" },
-		{ 0 },
+		{},
 	};
 	BIO *out = allocated(BIO_new_fd(bundle, BIO_CLOSE));
 	bool ok;
@@ -101,7 +101,7 @@ static X509 *certificate_for(const char *host, bool is_name)
 		{ NID_ext_key_usage, "serverAuth" },
 		{ NID_authority_key_identifier, "keyid" },
 		{ NID_subject_alt_name, alternative_name },
-		{ 0 },
+		{},
 	};
 	struct cached *place;
 
@@ -121,7 +121,7 @@ static X509 *certificate_for(const char *host, bool is_name)
 
 int authority_vouch(SSL *tls, const char *host, bool is_name)
 {
-	X509 *certificate = authority ? certificate_for(host, is_name) : NULL;
+	X509 *certificate = authority ? certificate_for(host, is_name) : nullptr;
 
 	if (!certificate || !SSL_use_certificate(tls, certificate) ||
 	    !SSL_use_PrivateKey(tls, server_key))

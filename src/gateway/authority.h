@@ -2,12 +2,11 @@
 #pragma once
 
 #include <openssl/ssl.h>
-#include <stdbool.h>
 
 #include "base/macro.h"
 
 /* Makes it, and writes its certificate to the bundle that the sandbox trusts. */
-MUST_USE int authority_create(int bundle);
+[[nodiscard]] int authority_create(int bundle);
 
 /* Has `tls` present a certificate for `host`, which is a name or an address. */
-MUST_USE int authority_vouch(SSL *tls, const char *host, bool is_name);
+[[nodiscard]] int authority_vouch(SSL *tls, const char *host, bool is_name);

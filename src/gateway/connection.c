@@ -49,7 +49,7 @@ static void finish(struct connection *connection, const char *error)
 {
 	if (connection->last_event)
 		note_end(connection, error ? error : connection->error);
-	connection_enter(connection, NULL, NULL, NULL);
+	connection_enter(connection, nullptr, nullptr, nullptr);
 	close_side(&connection->client, error);
 	close_side(&connection->server, error);
 	event_free(connection->waker);
@@ -59,10 +59,10 @@ static void finish(struct connection *connection, const char *error)
 		connection->next->place = connection->place;
 	free(connection);
 	if (--connection_count == 0 && is_draining)
-		event_base_loopexit(gateway.loop, NULL);
+		event_base_loopexit(gateway.loop, nullptr);
 }
 
-static void advance(UNUSED int fd, UNUSED short events, void *context)
+static void advance(int, short, void *context)
 {
 	struct connection *connection = context;
 	int result;
@@ -73,7 +73,7 @@ static void advance(UNUSED int fd, UNUSED short events, void *context)
 	if (result == STEP_YIELD)
 		connection_wake(connection);
 	else if (result != STEP_WAIT)
-		finish(connection, result < 0 ? error_text() : NULL);
+		finish(connection, result < 0 ? error_text() : nullptr);
 }
 
 static void on_timeout(int fd, short events, void *context)
@@ -94,7 +94,7 @@ static struct side watch_side(struct connection *connection, int fd)
 		              gateway_watch(fd, EV_READ | EV_WRITE | EV_ET, advance, connection) };
 }
 
-static int refuse_excess(UNUSED struct connection *connection)
+static int refuse_excess(struct connection *)
 {
 	static const struct verdict verdict = { .reason = "too many connections are open" };
 
@@ -104,7 +104,7 @@ static int refuse_excess(UNUSED struct connection *connection)
 
 static void on_arrival(int socket, short events, void *context)
 {
-	const int fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	const int fd = accept4(socket, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	const struct listener *listener = context;
 	struct connection *connection;
 
@@ -150,7 +150,7 @@ void connections_listen(int socket, step_function *first_step, const void *conte
 	gateway_watch(socket, EV_READ, on_arrival, listener);
 }
 
-static void on_drain(UNUSED int fd, UNUSED short events, UNUSED void *context)
+static void on_drain(int, short, void *)
 {
 	const struct timeval wait = after(connections ? DRAIN_MS : 0);
 
@@ -161,13 +161,13 @@ static void on_drain(UNUSED int fd, UNUSED short events, UNUSED void *context)
 /* After this turn of the loop, in which a last connection may yet be accepted. */
 void connections_drain(void)
 {
-	event_base_once(gateway.loop, -1, EV_TIMEOUT, on_drain, NULL, NULL);
+	event_base_once(gateway.loop, -1, EV_TIMEOUT, on_drain, nullptr, nullptr);
 }
 
 void connections_close_all(void)
 {
 	while (connections)
-		finish(connections, NULL);
+		finish(connections, nullptr);
 }
 
 int connection_enter(struct connection *connection, step_function *step, void *stage,
@@ -189,8 +189,8 @@ void connection_set_target(struct connection *connection, const char *name,
 	const struct address_text address = address_format(&endpoint.address);
 
 	memccpy(connection->host, name ? name : address.text, '\0', POLICY_MAX_NAME + 1);
-	connection->target =
-		(struct target){ name ? connection->host : NULL, endpoint.address, endpoint.port };
+	connection->target = (struct target){ name ? connection->host : nullptr, endpoint.address,
+		                              endpoint.port };
 }
 
 int connection_set_server(struct connection *connection, int fd)
@@ -212,7 +212,7 @@ int connection_is_established(const struct connection *connection)
 	if (info.tcpi_state == TCP_SYN_SENT && !connection->timed_out)
 		return false;
 	/* One that was accepted and then reset may have said something first. */
-	if (info.tcpi_state != TCP_SYN_SENT && recv(server, &(char){ 0 }, 1, MSG_PEEK) >= 0)
+	if (info.tcpi_state != TCP_SYN_SENT && recv(server, &(char){}, 1, MSG_PEEK) >= 0)
 		return true;
 	if (info.tcpi_state != TCP_SYN_SENT)
 		error = errno;
@@ -229,7 +229,7 @@ void connection_set_timeout(struct connection *connection, int ms)
 
 void connection_wake(struct connection *connection)
 {
-	event_add(connection->waker, &(struct timeval){ 0 });
+	event_add(connection->waker, &(struct timeval){});
 }
 
 int socket_peek(int socket, void *data, size_t size, bool *is_all)

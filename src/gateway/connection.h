@@ -51,7 +51,7 @@ struct connection {
 };
 
 /* Raises the limit on descriptors, from which the limit on connections follows. */
-MUST_USE int connections_init(void);
+[[nodiscard]] int connections_init(void);
 
 void connections_listen(int socket, step_function *first_step, const void *context);
 
@@ -59,23 +59,23 @@ void connections_listen(int socket, step_function *first_step, const void *conte
 void connections_drain(void);
 void connections_close_all(void);
 
-/* Frees the present stage and cancels its timeout. `stage` may be NULL. Returns STEP_NEXT. */
+/* Frees the present stage and cancels its timeout. `stage` may be nullptr. Returns STEP_NEXT. */
 int connection_enter(struct connection *connection, step_function *step, void *stage,
                      void (*free_stage)(void *stage));
 
-/* `name` is NULL if the target is just an address. */
+/* `name` is nullptr if the target is just an address. */
 void connection_set_target(struct connection *connection, const char *name,
                            struct endpoint endpoint);
 
 /* Takes over `fd`, in place of any earlier server. A failure is passed through. */
-MUST_USE int connection_set_server(struct connection *connection, int fd);
+[[nodiscard]] int connection_set_server(struct connection *connection, int fd);
 
 /* Returns whether the server has accepted, or fails if it never will. */
-MUST_USE int connection_is_established(const struct connection *connection);
+[[nodiscard]] int connection_is_established(const struct connection *connection);
 
 /* `timed_out` is cleared, and set after that long. */
 void connection_set_timeout(struct connection *connection, int ms);
 void connection_wake(struct connection *connection);
 
 /* Returns how much can be read now, and leaves it there. `is_all` says that no more can be seen. */
-MUST_USE int socket_peek(int socket, void *data, size_t size, bool *is_all);
+[[nodiscard]] int socket_peek(int socket, void *data, size_t size, bool *is_all);

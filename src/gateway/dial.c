@@ -14,7 +14,7 @@ enum {
 struct dial {
 	struct lookup *lookup; /* of the target, and then of the proxy */
 	size_t tried;
-	const struct policy_proxy *proxy; /* NULL for a direct connection */
+	const struct policy_proxy *proxy; /* nullptr for a direct connection */
 	bool no_tunnel;
 	step_function *then;
 };
@@ -28,7 +28,8 @@ struct verdict dial_judge_address(const struct target *target, const struct in6_
 static void note(const struct connection *connection, struct verdict verdict, const char *address)
 {
 	journal_add(&(struct journal_entry){ "connect", connection->host, connection->target.port,
-	                                     &verdict, connection->target.name ? address : NULL });
+	                                     &verdict,
+	                                     connection->target.name ? address : nullptr });
 }
 
 int dial_refuse(const struct connection *connection, struct verdict verdict, const char *address)
@@ -45,7 +46,8 @@ char *dial_authority(struct arena *arena, const struct connection *connection)
 
 static int hand_over(struct connection *connection)
 {
-	return connection_enter(connection, ((struct dial *)connection->stage)->then, NULL, NULL);
+	return connection_enter(connection, ((struct dial *)connection->stage)->then, nullptr,
+	                        nullptr);
 }
 
 /* Returns its status. */
@@ -87,7 +89,7 @@ static int await_tunnel(struct connection *connection)
 
 static int ask_for_tunnel(struct connection *connection)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const char *authority = dial_authority(&arena, connection), *login, *request;
 
 	TRY(secrets_proxy_login(&arena, &login));
@@ -174,7 +176,7 @@ static int await_addresses(struct connection *connection)
 	TRY(judge_addresses(connection, lookup, dial->proxy));
 	first = address_format(&lookup->addresses[0]);
 	note(connection, policy_judge_connection(&gateway.policy, &connection->target),
-	     lookup->count > 0 ? first.text : NULL);
+	     lookup->count > 0 ? first.text : nullptr);
 	connection->last_event = "close";
 	if (!dial->proxy)
 		return connect_next(connection);
@@ -200,7 +202,7 @@ int dial_start(struct connection *connection, bool no_tunnel, step_function *the
 	*dial = (struct dial){
 		.lookup = lookup_start(connection->host, !by_wildcard, connection),
 		.proxy = policy_uses_proxy(policy, &connection->target) ? policy->network->proxy
-		                                                        : NULL,
+		                                                        : nullptr,
 		.no_tunnel = no_tunnel,
 		.then = then,
 	};

@@ -58,7 +58,7 @@ static union socket_address socket_address_of(const struct endpoint *endpoint)
 
 int endpoint_of_socket(int socket, struct endpoint *out)
 {
-	union socket_address address = { .v6 = { 0 } };
+	union socket_address address = { .v6 = {} };
 
 	if (getsockname(socket, &address.any, &(socklen_t){ sizeof(address) }) < 0)
 		return fail_errno("read a socket's address");

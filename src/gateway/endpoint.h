@@ -2,7 +2,6 @@
 #pragma once
 
 #include <arpa/inet.h>
-#include <stdbool.h>
 
 #include "policy/address.h"
 
@@ -27,17 +26,17 @@ struct address_text address_format(const struct in6_addr *address);
 
 /* `address` is of either IP family. */
 struct endpoint endpoint_from(const struct sockaddr *address);
-MUST_USE int endpoint_parse(const char *address, uint16_t port, struct endpoint *out);
-MUST_USE int endpoint_of_socket(int socket, struct endpoint *out);
+[[nodiscard]] int endpoint_parse(const char *address, uint16_t port, struct endpoint *out);
+[[nodiscard]] int endpoint_of_socket(int socket, struct endpoint *out);
 
 /* Each returns a TCP socket that does not block. */
-MUST_USE int endpoint_listen(const struct endpoint *endpoint);
-MUST_USE int endpoint_connect(const struct endpoint *endpoint);
+[[nodiscard]] int endpoint_listen(const struct endpoint *endpoint);
+[[nodiscard]] int endpoint_connect(const struct endpoint *endpoint);
 
-MUST_USE int socket_enable(int socket, int level, int option);
+[[nodiscard]] int socket_enable(int socket, int level, int option);
 
 typedef LIST(struct in6_addr) in6_list;
 
 /* Adds those of the caller's network namespace. */
-MUST_USE int addresses_collect(struct arena *arena, in6_list *out);
+[[nodiscard]] int addresses_collect(struct arena *arena, in6_list *out);
 bool addresses_contain(in6_list list, const struct in6_addr *address);

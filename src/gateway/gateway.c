@@ -13,7 +13,7 @@ struct event *gateway_watch(int fd, short events, event_callback_fn handler, voi
 	struct event *event = allocated(
 		event_new(gateway.loop, fd, (short)(events | EV_PERSIST), handler, context));
 
-	if (event_add(event, NULL) < 0) {
+	if (event_add(event, nullptr) < 0) {
 		(void)fail_errno("watch a socket");
 		gateway_fail();
 	}
@@ -40,6 +40,6 @@ void gateway_fail(void)
 
 	(void)snprintf(request.error, sizeof(request.error), "%s", error_text());
 	if (socket_send(GATEWAY_FD_LINK, &request, sizeof(request), -1) < 0)
-		pidfd_send_signal(GATEWAY_FD_INIT, SIGKILL, NULL, 0);
+		pidfd_send_signal(GATEWAY_FD_INIT, SIGKILL, nullptr, 0);
 	_exit(EXIT_FAILURE);
 }

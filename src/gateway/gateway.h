@@ -23,7 +23,7 @@ extern struct gateway gateway;
 struct event *gateway_watch(int fd, short events, event_callback_fn handler, void *context);
 
 /* Waits for the monitor's reply. Returns the descriptor that came with it, if any, or else 0. */
-MUST_USE int gateway_ask(struct link_request request, struct link_reply *reply);
+[[nodiscard]] int gateway_ask(struct link_request request, struct link_reply *reply);
 
 /* Ends the container, and gives error_text() as the reason. */
-_Noreturn void gateway_fail(void);
+[[noreturn]] void gateway_fail(void);

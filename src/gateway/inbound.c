@@ -4,13 +4,13 @@
 
 static int relay_inward(struct connection *connection, struct endpoint endpoint)
 {
-	union socket_address client = { .v6 = { 0 } };
+	union socket_address client = { .v6 = {} };
 	struct link_reply reply;
 
 	if (getpeername(connection->client.fd, &client.any, &(socklen_t){ sizeof(client) }) < 0)
 		return fail_errno("read a client's address");
 	connection_set_target(
-		connection, NULL,
+		connection, nullptr,
 		(struct endpoint){ endpoint_from(&client.any).address, endpoint.port });
 	connection->last_event = "inbound";
 	connection->is_inward = true;
@@ -38,7 +38,7 @@ int inbound_start_forward(struct connection *connection)
 		return relay_inward(connection, endpoint);
 	}
 	TRY(endpoint_parse(forward->host_address, forward->host_port, &endpoint));
-	connection_set_target(connection, NULL, endpoint);
+	connection_set_target(connection, nullptr, endpoint);
 	journal_add(
 		&(struct journal_entry){ "connect", connection->host, endpoint.port, &verdict });
 	connection->last_event = "close";

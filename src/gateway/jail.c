@@ -19,9 +19,9 @@ enum {
 static int leave_files(void)
 {
 	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS) < 0 ||
-	    mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-	    mount("tmpfs", "/proc", "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) <
-	            0 ||
+	    mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) < 0 ||
+	    mount("tmpfs", "/proc", "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
+	          nullptr) < 0 ||
 	    chdir("/proc") < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
 	    umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
 		return fail_errno("enter an empty root");
@@ -37,7 +37,7 @@ static int drop_privilege(bool is_root)
 	for (cap_value_t number = 0; number < cap_max_bits(); number++)
 		failed = failed || cap_drop_bound(number) < 0;
 	failed = failed ||
-	         (is_root && (cap_setgroups(NOBODY, 0, NULL) < 0 || cap_setuid(NOBODY) < 0)) ||
+	         (is_root && (cap_setgroups(NOBODY, 0, nullptr) < 0 || cap_setuid(NOBODY) < 0)) ||
 	         cap_set_proc(kept) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0;
 	cap_free(kept);
 	return failed ? fail_errno("drop privileges") : 0;

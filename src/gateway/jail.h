@@ -3,4 +3,4 @@
 
 #include "base/macro.h"
 
-MUST_USE int jail_enter(void);
+[[nodiscard]] int jail_enter(void);

@@ -58,7 +58,7 @@ static void write_entry(const struct journal_entry *entry, uint64_t count)
 	if (entry->secrets.count > 0)
 		json_open_array(line, "secrets");
 	FOREACH (secret, entry->secrets)
-		json_put_string(line, NULL, *secret);
+		json_put_string(line, nullptr, *secret);
 	size = audit_write(journal.log, line);
 	if (size < 0)
 		gateway_fail();
@@ -103,7 +103,7 @@ static bool count_entry(const struct journal_entry *entry)
 			entry->host, entry->secrets.count ? entry->secrets.items[i] : "",
 			entry->port, is_allowed(entry) });
 
-		total->count += entry->verdict != NULL;
+		total->count += entry->verdict != nullptr;
 		if (entry->traffic && i == 0) {
 			total->traffic.sent += entry->traffic->sent;
 			total->traffic.received += entry->traffic->received;
@@ -126,7 +126,7 @@ void journal_add(const struct journal_entry *entry)
 		write_entry(&(struct journal_entry){ "limit" }, 0);
 }
 
-static void write_total(const void *node, VISIT visit, UNUSED int depth)
+static void write_total(const void *node, VISIT visit, int)
 {
 	struct total *total = *(struct total *const *)node;
 
@@ -139,7 +139,7 @@ static void write_total(const void *node, VISIT visit, UNUSED int depth)
 		            total->count);
 }
 
-static void keep(UNUSED void *total)
+static void keep(void *)
 {
 }
 
@@ -148,10 +148,10 @@ void journal_flush(void)
 	twalk(journal.totals, write_total);
 	tdestroy(journal.totals, keep);
 	arena_free(&journal.arena);
-	journal = (__typeof__(journal)){ journal.log };
+	journal = (typeof(journal)){ journal.log };
 }
 
-static void on_new_period(UNUSED int fd, UNUSED short events, UNUSED void *context)
+static void on_new_period(int, short, void *)
 {
 	journal_flush();
 }
@@ -159,5 +159,5 @@ static void on_new_period(UNUSED int fd, UNUSED short events, UNUSED void *conte
 void journal_open(int log)
 {
 	journal.log = log;
-	event_add(gateway_watch(-1, 0, on_new_period, NULL), &(struct timeval){ PERIOD_S });
+	event_add(gateway_watch(-1, 0, on_new_period, nullptr), &(struct timeval){ PERIOD_S });
 }

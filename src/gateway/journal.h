@@ -16,7 +16,7 @@ struct journal_entry {
 	string_list secrets;
 	const struct traffic {
 		uint64_t sent, received; /* by the sandbox */
-	} * traffic;
+	} *traffic;
 };
 
 /* A negative `log` is no log. A line that cannot be written ends the container. */

@@ -65,9 +65,9 @@ static int enter_outer_network(void)
 }
 
 /* Either init has ended, or the monitor has died and init must. */
-static void on_link_end(UNUSED int fd, UNUSED short events, UNUSED void *context)
+static void on_link_end(int, short, void *)
 {
-	pidfd_send_signal(GATEWAY_FD_INIT, SIGKILL, NULL, 0);
+	pidfd_send_signal(GATEWAY_FD_INIT, SIGKILL, nullptr, 0);
 	connections_drain();
 }
 
@@ -75,17 +75,17 @@ static void listen_to_all(void)
 {
 	journal_open(is_given(GATEWAY_FD_AUDIT) ? GATEWAY_FD_AUDIT : -1);
 	name_server_listen(GATEWAY_FD_DNS_DATAGRAMS);
-	connections_listen(GATEWAY_FD_DNS_STREAMS, name_server_serve, NULL);
+	connections_listen(GATEWAY_FD_DNS_STREAMS, name_server_serve, nullptr);
 	/* The way to the sandbox loses nothing, so pacing it, as BBR would, only costs time. */
 	setsockopt(GATEWAY_FD_OUTBOUND, SOL_TCP, TCP_CONGESTION, "reno", strlen("reno"));
-	connections_listen(GATEWAY_FD_OUTBOUND, outbound_start, NULL);
+	connections_listen(GATEWAY_FD_OUTBOUND, outbound_start, nullptr);
 	if (is_given(GATEWAY_FD_INBOUND))
-		connections_listen(GATEWAY_FD_INBOUND, inbound_start, NULL);
+		connections_listen(GATEWAY_FD_INBOUND, inbound_start, nullptr);
 	FOREACH (forward, gateway.policy.forwards)
 		connections_listen(GATEWAY_FD_FORWARDS +
 		                           (int)(forward - gateway.policy.forwards.items),
 		                   inbound_start_forward, forward);
-	event_base_once(gateway.loop, GATEWAY_FD_LINK, EV_READ, on_link_end, NULL, NULL);
+	event_base_once(gateway.loop, GATEWAY_FD_LINK, EV_READ, on_link_end, nullptr, nullptr);
 }
 
 static int run(void)

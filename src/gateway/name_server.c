@@ -15,7 +15,7 @@ static void note_lookup(const struct dns_query *query, const char *name,
 	static struct dns_query previous;
 
 	if (query->type != previous.type && streq(query->name, previous.name)) {
-		previous = (struct dns_query){ 0 };
+		previous = (struct dns_query){};
 		return;
 	}
 	previous = *query;
@@ -33,20 +33,21 @@ static size_t answer(const uint8_t *message, size_t size, uint8_t out[static NS_
 	bool is_name;
 
 	if (code != ns_r_noerror)
-		return code < 0 ? 0 : dns_write_answer(message, &query, code, NULL, out);
+		return code < 0 ? 0 : dns_write_answer(message, &query, code, nullptr, out);
 	is_name = host_name_clean(query.name, strlen(query.name), name);
 	if (is_name)
 		verdict = policy_judge_lookup(&gateway.policy, name);
 	note_lookup(&query, is_name ? name : query.name, &verdict);
 	if (!verdict.allowed || query.type != ns_t_a)
 		return dns_write_answer(message, &query,
-		                        verdict.allowed ? ns_r_noerror : ns_r_nxdomain, NULL, out);
+		                        verdict.allowed ? ns_r_noerror : ns_r_nxdomain, nullptr,
+		                        out);
 	address = names_address_for(name);
 	return dns_write_answer(message, &query, ns_r_noerror, &address, out);
 }
 
 /* The packet information goes back as it came, so the answer is from the address that was asked. */
-static void on_datagram(int socket, UNUSED short events, UNUSED void *context)
+static void on_datagram(int socket, short, void *)
 {
 	union {
 		char space[CMSG_SPACE(sizeof(struct in6_pktinfo))];
@@ -67,7 +68,7 @@ static void on_datagram(int socket, UNUSED short events, UNUSED void *context)
 
 void name_server_listen(int datagrams)
 {
-	gateway_watch(datagrams, EV_READ, on_datagram, NULL);
+	gateway_watch(datagrams, EV_READ, on_datagram, nullptr);
 }
 
 int name_server_serve(struct connection *connection)

@@ -4,7 +4,7 @@
 
 #include "gateway/gateway.h"
 
-#define FIRST_ADDRESS UINT32_C(0xc6120100) /* 198.18.1.0 */
+constexpr uint32_t FIRST_ADDRESS = 0xc6120100; /* 198.18.1.0 */
 
 enum {
 	MAX_NAMES = 32768
@@ -40,7 +40,7 @@ const char *names_behind(const struct in6_addr *address)
 {
 	const uint32_t place = ntohl(address->s6_addr32[3]) - FIRST_ADDRESS;
 
-	return IN6_IS_ADDR_V4MAPPED(address) && place < MAX_NAMES ? names[place] : NULL;
+	return IN6_IS_ADDR_V4MAPPED(address) && place < MAX_NAMES ? names[place] : nullptr;
 }
 
 static void add_hosts_line(char *line)
@@ -52,7 +52,7 @@ static void add_hosts_line(char *line)
 
 	if (!word || !host_address_parse(word, &address))
 		return;
-	while ((word = strtok_r(NULL, blanks, &rest)))
+	while ((word = strtok_r(nullptr, blanks, &rest)))
 		if (host_name_clean(word, strlen(word), name))
 			*LIST_APPEND(&gateway.arena, hosts) =
 				(struct host_entry){ arena_printf(&gateway.arena, "%s", name),
@@ -61,7 +61,7 @@ static void add_hosts_line(char *line)
 
 int names_load_hosts(int file)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer text;
 
 	lseek(file, 0, SEEK_SET);

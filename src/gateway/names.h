@@ -6,7 +6,7 @@
 /* The made-up address that stands for a name. The oldest is reused once 32,768 are in use. */
 struct in_addr names_address_for(const char *name);
 
-/* The name that a made-up address stands for, or NULL. */
+/* The name that a made-up address stands for, or nullptr. */
 const char *names_behind(const struct in6_addr *address);
 
 struct host_entry {
@@ -16,5 +16,5 @@ struct host_entry {
 typedef LIST(struct host_entry) host_list;
 
 /* The engine's hosts file. */
-MUST_USE int names_load_hosts(int file);
+[[nodiscard]] int names_load_hosts(int file);
 host_list names_hosts(void);

@@ -69,13 +69,13 @@ static bool is_strict(const struct target *target)
 
 static int refuse(const struct connection *connection, const char *reason)
 {
-	return dial_refuse(connection, (struct verdict){ .reason = reason }, NULL);
+	return dial_refuse(connection, (struct verdict){ .reason = reason }, nullptr);
 }
 
 static int reach(struct connection *connection, step_function *then)
 {
 	if (connection->server.fd >= 0)
-		return connection_enter(connection, then, NULL, NULL);
+		return connection_enter(connection, then, nullptr, nullptr);
 	return dial_start(connection, false, then);
 }
 
@@ -141,10 +141,10 @@ int outbound_start(struct connection *connection)
 		guess_name(connection, original);
 	verdict = policy_judge_connection(&gateway.policy, target);
 	if (!verdict.allowed)
-		return dial_refuse(connection, verdict, NULL);
+		return dial_refuse(connection, verdict, nullptr);
 	if (!target->name && !outbound_is_inspected(target))
 		return dial_start(connection, false, relay_start);
 	if (is_strict(target))
-		return connection_enter(connection, await_greeting, NULL, NULL);
+		return connection_enter(connection, await_greeting, nullptr, nullptr);
 	return dial_start(connection, false, await_greeting);
 }

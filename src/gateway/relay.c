@@ -39,27 +39,27 @@ static struct pipe *take_pipe(void)
 			continue;
 		if (!pipe->is_made) {
 			if (pipe2(pipe->ends, O_NONBLOCK | O_CLOEXEC) < 0)
-				return NULL;
+				return nullptr;
 			fcntl(pipe->ends[0], F_SETPIPE_SZ, PIPE_SIZE);
 		}
 		pipe->is_made = pipe->is_taken = true;
 		return pipe;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void return_pipe(struct direction *direction)
 {
 	struct pipe *pipe = direction->pipe;
 
-	direction->pipe = NULL;
+	direction->pipe = nullptr;
 	if (!pipe)
 		return;
 	pipe->is_taken = false;
 	if (pipe->held > 0) {
 		close(pipe->ends[0]);
 		close(pipe->ends[1]);
-		*pipe = (struct pipe){ 0 };
+		*pipe = (struct pipe){};
 	}
 }
 
@@ -102,7 +102,7 @@ static int move(struct direction *direction)
 	if (!(direction->pipe = pipe))
 		return copy(direction);
 	if (pipe->held == 0) {
-		size = splice(direction->from, NULL, pipe->ends[1], NULL, PIPE_SIZE,
+		size = splice(direction->from, nullptr, pipe->ends[1], nullptr, PIPE_SIZE,
 		              SPLICE_F_NONBLOCK);
 		if (size < 0 && errno != EAGAIN)
 			return fail_errno("receive");
@@ -112,7 +112,8 @@ static int move(struct direction *direction)
 		}
 		pipe->held = (size_t)size;
 	}
-	size = splice(pipe->ends[0], NULL, direction->to, NULL, pipe->held, SPLICE_F_NONBLOCK);
+	size = splice(pipe->ends[0], nullptr, direction->to, nullptr, pipe->held,
+	              SPLICE_F_NONBLOCK);
 	if (!count_sent(direction, size))
 		return false;
 	if ((pipe->held -= (size_t)size) == 0)
@@ -183,7 +184,7 @@ static int await_server(struct connection *connection)
 int relay_to(struct connection *connection, int server)
 {
 	TRY(connection_set_server(connection, server));
-	connection_enter(connection, await_server, NULL, NULL);
+	connection_enter(connection, await_server, nullptr, nullptr);
 	connection_set_timeout(connection, CONNECT_TIMEOUT_MS);
 	return STEP_NEXT;
 }

@@ -11,8 +11,8 @@ enum request_route {
 };
 
 /* Writes the audit line. It fails with EACCES if the policy refuses. */
-MUST_USE int request_prepare(struct connection *connection, struct http_reader *request,
-                             enum request_route route);
+[[nodiscard]] int request_prepare(struct connection *connection, struct http_reader *request,
+                                  enum request_route route);
 
 /* For one that could not be read, for the reason in error_text(), which is kept. */
 void request_note_malformed(const struct connection *connection);

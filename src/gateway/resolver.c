@@ -11,31 +11,31 @@ enum {
 
 static ares_channel channel;
 static struct event *timer;
-static LIST(void *) watches; /* each is a struct event, or NULL for a free place */
+static LIST(void *) watches; /* each is a struct event, or nullptr for a free place */
 
 static void set_timer(void)
 {
 	struct timeval wait;
 
-	if (ares_timeout(channel, NULL, &wait))
+	if (ares_timeout(channel, nullptr, &wait))
 		event_add(timer, &wait);
 }
 
-static void on_event(int fd, short events, UNUSED void *context)
+static void on_event(int fd, short events, void *)
 {
 	ares_process_fd(channel, events & EV_READ ? fd : ARES_SOCKET_BAD,
 	                events & EV_WRITE ? fd : ARES_SOCKET_BAD);
 	set_timer();
 }
 
-static void on_socket_change(UNUSED void *context, int fd, int reads, int writes)
+static void on_socket_change(void *, int fd, int reads, int writes)
 {
-	void **place = NULL;
+	void **place = nullptr;
 
 	FOREACH (watch, watches) {
 		if (*watch && event_get_fd(*watch) == fd) {
 			event_free(*watch);
-			*watch = NULL;
+			*watch = nullptr;
 		}
 		if (!*watch)
 			place = watch;
@@ -43,7 +43,7 @@ static void on_socket_change(UNUSED void *context, int fd, int reads, int writes
 	if (reads || writes)
 		*(place ? place : LIST_APPEND(&gateway.arena, watches)) =
 			gateway_watch(fd, (short)((reads ? EV_READ : 0) | (writes ? EV_WRITE : 0)),
-		                      on_event, NULL);
+		                      on_event, nullptr);
 }
 
 int resolver_open(int resolv_conf)
@@ -63,7 +63,7 @@ int resolver_open(int resolv_conf)
 
 	if (status != ARES_SUCCESS)
 		return fail(EIO, "set up the resolver: %s", ares_strerror(status));
-	timer = allocated(evtimer_new(gateway.loop, on_event, NULL));
+	timer = allocated(evtimer_new(gateway.loop, on_event, nullptr));
 	return 0;
 }
 
@@ -73,13 +73,13 @@ static void add_address(struct lookup *lookup, struct in6_addr address)
 		lookup->addresses[lookup->count++] = address;
 }
 
-static void on_answer(void *context, int status, UNUSED int timeouts, struct ares_addrinfo *answer)
+static void on_answer(void *context, int status, int, struct ares_addrinfo *answer)
 {
 	static const int families[] = { AF_INET, AF_INET6 };
 	struct lookup *lookup = context;
 
 	FOREACH_IN_TABLE (family, families)
-		for (const struct ares_addrinfo_node *node = answer ? answer->nodes : NULL; node;
+		for (const struct ares_addrinfo_node *node = answer ? answer->nodes : nullptr; node;
 		     node = node->ai_next)
 			if (node->ai_family == *family)
 				add_address(lookup, endpoint_from(node->ai_addr).address);
@@ -108,7 +108,7 @@ struct lookup *lookup_start(const char *host, bool may_search, struct connection
 	if (!lookup->is_done) {
 		autofree char *name = xasprintf("%s%s", host, may_search ? "" : ".");
 
-		ares_getaddrinfo(channel, name, NULL, &hints, on_answer, lookup);
+		ares_getaddrinfo(channel, name, nullptr, &hints, on_answer, lookup);
 		set_timer();
 	}
 	return lookup;
@@ -118,7 +118,7 @@ struct lookup *lookup_start(const char *host, bool may_search, struct connection
 void lookup_free(struct lookup *lookup)
 {
 	if (lookup && !lookup->is_done)
-		lookup->waiter = NULL;
+		lookup->waiter = nullptr;
 	else
 		free(lookup);
 }

@@ -16,10 +16,10 @@ struct lookup {
 };
 
 /* Before the jail closes. */
-MUST_USE int resolver_open(int resolv_conf);
+[[nodiscard]] int resolver_open(int resolv_conf);
 
 /* `host` may also be an address. It may be done at once. `may_search` allows search domains. */
 struct lookup *lookup_start(const char *host, bool may_search, struct connection *waiter);
 
-/* Done or not. It may be NULL. */
+/* Done or not. It may be nullptr. */
 void lookup_free(struct lookup *lookup);

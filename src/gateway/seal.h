@@ -3,7 +3,7 @@
 
 #include "base/macro.h"
 
-MUST_USE int seal_monitor(void);
+[[nodiscard]] int seal_monitor(void);
 
 /* It opens no file, makes only IP sockets, and can signal nothing but the container's init. */
-MUST_USE int seal_gateway(void);
+[[nodiscard]] int seal_gateway(void);

@@ -34,19 +34,19 @@ static const char *basic_credentials(struct arena *arena, const char *login)
 	return arena_printf(arena, BASIC "%s", base64(arena, login, strlen(login)));
 }
 
-/* The USER:PASSWORD of such a header's value, or NULL. */
+/* The USER:PASSWORD of such a header's value, or nullptr. */
 static const char *basic_login(struct arena *arena, const char *value)
 {
 	const size_t size = strlen(value), skipped = strlen(BASIC);
 	unsigned char *login;
 
 	if (strncasecmp(value, BASIC, skipped) != 0)
-		return NULL;
+		return nullptr;
 	login = arena_alloc(arena, size, 1);
 	return EVP_DecodeBlock(login, (const unsigned char *)value + skipped,
 	                       (int)(size - skipped)) > 0
 	               ? (const char *)login
-	               : NULL;
+	               : nullptr;
 }
 
 struct patterns {
@@ -103,7 +103,7 @@ static void add_spellings(struct patterns *patterns, const char *value)
 	add_with_longest_run(patterns, value);
 	add_escaped(patterns, value, "-._~");
 	add_escaped(patterns, value, "-._~/");
-	add_escaped(patterns, value, NULL);
+	add_escaped(patterns, value, nullptr);
 	for (size_t shift = 0; shift < 3; shift++) {
 		const char *shifted = arena_printf(patterns->arena, "%*s%s", (int)shift, "", value);
 		const size_t first = (shift * 8 + 5) / 6, end = strlen(shifted) * 8 / 6;
@@ -158,7 +158,7 @@ static const char *swap_in(struct swap *swap, const char *text)
 static void swap_in_header(struct swap *swap, struct http_header *header)
 {
 	const char *login = basic_login(swap->arena, header->value);
-	const char *swapped = login ? swap_in(swap, login) : NULL;
+	const char *swapped = login ? swap_in(swap, login) : nullptr;
 
 	header->value = swapped != login ? basic_credentials(swap->arena, swapped)
 	                                 : swap_in(swap, header->value);
@@ -197,7 +197,7 @@ int secrets_proxy_login(struct arena *arena, const char **out)
 {
 	struct link_reply reply;
 
-	*out = NULL;
+	*out = nullptr;
 	if (!gateway.policy.network->proxy->credentials_file)
 		return 0;
 	if (gateway_ask((struct link_request){ LINK_PROXY_LOGIN }, &reply) < 0)

@@ -10,11 +10,11 @@ bool secrets_apply_to(const struct target *target);
  * credentials, and lists the variables of those that it found. Without `swap` it only makes sure
  * that their present values are masked.
  */
-MUST_USE int secrets_apply(struct http_reader *request, const struct target *target, bool swap,
-                           string_list *used);
+[[nodiscard]] int secrets_apply(struct http_reader *request, const struct target *target, bool swap,
+                                string_list *used);
 
-/* The value for Proxy-Authorization, or NULL if the proxy needs none. */
-MUST_USE int secrets_proxy_login(struct arena *arena, const char **out);
+/* The value for Proxy-Authorization, or nullptr if the proxy needs none. */
+[[nodiscard]] int secrets_proxy_login(struct arena *arena, const char **out);
 
 /*
  * The recent values of the target's secrets, as a server is likely to echo them. No other secret's:

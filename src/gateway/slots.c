@@ -34,7 +34,7 @@ void slots_await_work(struct slots *slots)
 {
 	if (has_work(slots))
 		return;
-	pidfd_send_signal(slots->fds[GATEWAY_FD_INIT], SIGKILL, NULL, 0);
+	pidfd_send_signal(slots->fds[GATEWAY_FD_INIT], SIGKILL, nullptr, 0);
 	_exit(EXIT_SUCCESS);
 }
 

@@ -22,4 +22,4 @@ struct slots {
 void slots_await_work(struct slots *slots);
 
 /* Gives each descriptor the number of its slot, and closes all others but 0 to 2. */
-MUST_USE int slots_arrange(struct slots *slots);
+[[nodiscard]] int slots_arrange(struct slots *slots);

@@ -11,7 +11,8 @@ enum {
 
 void stream_init(struct stream *stream, int fd, uint64_t *written)
 {
-	*stream = (struct stream){ fd, NULL, allocated(evbuffer_new()), allocated(evbuffer_new()) };
+	*stream = (struct stream){ fd, nullptr, allocated(evbuffer_new()),
+		                   allocated(evbuffer_new()) };
 	stream->written = written;
 }
 

@@ -3,7 +3,6 @@
 
 #include <event2/buffer.h>
 #include <openssl/ssl.h>
-#include <stdbool.h>
 
 #include "base/macro.h"
 
@@ -22,8 +21,8 @@ void stream_init(struct stream *stream, int fd, uint64_t *written);
 void stream_free(struct stream *stream);
 
 /* Returns whether the TLS handshake is complete. */
-MUST_USE int stream_shake_hands(struct stream *stream);
+[[nodiscard]] int stream_shake_hands(struct stream *stream);
 
 /* Both return whether anything changed. */
-MUST_USE int stream_fill(struct stream *stream);
+[[nodiscard]] int stream_fill(struct stream *stream);
 bool stream_flush(struct stream *stream);

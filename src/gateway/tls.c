@@ -34,7 +34,7 @@ int tls_init(int bundle)
 {
 	const char *roots = X509_get_default_cert_file();
 
-	if (!OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, NULL))
+	if (!OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, nullptr))
 		return tls_fail("start OpenSSL");
 	if (access(roots, F_OK) == 0)
 		TRY(read_bundle(roots));
@@ -48,7 +48,7 @@ static void trust_bundles(X509_STORE *store)
 	FOREACH (bundle, bundles) {
 		BIO *text = allocated(BIO_new_mem_buf(bundle->data, (int)bundle->size));
 
-		for (X509 *root; (root = PEM_read_bio_X509_AUX(text, NULL, NULL, NULL));
+		for (X509 *root; (root = PEM_read_bio_X509_AUX(text, nullptr, nullptr, nullptr));
 		     X509_free(root))
 			X509_STORE_add_cert(store, root);
 		BIO_free(text);
@@ -57,9 +57,8 @@ static void trust_bundles(X509_STORE *store)
 	arena_free(&bundle_arena);
 }
 
-static int choose_protocol(UNUSED SSL *tls, const unsigned char **chosen, unsigned char *size,
-                           const unsigned char *offered, unsigned offered_size,
-                           UNUSED void *context)
+static int choose_protocol(SSL *, const unsigned char **chosen, unsigned char *size,
+                           const unsigned char *offered, unsigned offered_size, void *)
 {
 	static const unsigned char spoken[] = "\x08http/1.1";
 
@@ -89,7 +88,7 @@ int tls_as_server(const struct connection *connection, SSL **out)
 {
 	if (!as_server) {
 		as_server = new_context(TLS_server_method());
-		SSL_CTX_set_alpn_select_cb(as_server, choose_protocol, NULL);
+		SSL_CTX_set_alpn_select_cb(as_server, choose_protocol, nullptr);
 	}
 	*out = allocated(SSL_new(as_server));
 	SSL_set_accept_state(*out);
@@ -102,7 +101,7 @@ int tls_as_client(const struct connection *connection, SSL **out)
 {
 	if (!as_client) {
 		as_client = new_context(TLS_client_method());
-		SSL_CTX_set_verify(as_client, SSL_VERIFY_PEER, NULL);
+		SSL_CTX_set_verify(as_client, SSL_VERIFY_PEER, nullptr);
 		trust_bundles(SSL_CTX_get_cert_store(as_client));
 	}
 	*out = allocated(SSL_new(as_client));

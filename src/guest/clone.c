@@ -76,7 +76,7 @@ void clone_follow_clock(struct timespec host_time)
 	if (ahead_us < 0)
 		clock_settime(CLOCK_REALTIME, &host_time);
 	else
-		adjtime(&(struct timeval){ .tv_usec = -MIN(ahead_us, MOST_SLOWED_US) }, NULL);
+		adjtime(&(struct timeval){ .tv_usec = -MIN(ahead_us, MOST_SLOWED_US) }, nullptr);
 }
 
 int clone_awake(void)

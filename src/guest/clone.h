@@ -6,10 +6,10 @@
 #include "base/macro.h"
 
 /* Does once, in a machine that will be saved, what every clone would otherwise do for itself. */
-MUST_USE int clone_warm_up(void);
+[[nodiscard]] int clone_warm_up(void);
 
 /* Tells the host that the guest is ready. Returns with its own randomness and the right time. */
-MUST_USE int clone_awake(void);
+[[nodiscard]] int clone_awake(void);
 
 /*
  * The greeting took time to arrive, and no NTP corrects the guest's clock. A clock that is behind

@@ -23,7 +23,7 @@ static int leave_initramfs(void)
 {
 	if (mkdir("/root.new", 0755) < 0 ||
 	    mount("tmpfs", "/root.new", "tmpfs", 0, "mode=755") < 0 || chdir("/root.new") < 0 ||
-	    mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+	    mount(".", "/", nullptr, MS_MOVE, nullptr) < 0 || chroot(".") < 0)
 		return fail_errno("leave the initramfs");
 	return 0;
 }

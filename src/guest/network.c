@@ -15,7 +15,7 @@ enum {
 static int apply_setting(int proc, const struct nlmsghdr *message)
 {
 	const struct guest_setting *setting = NLMSG_DATA(message);
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer old = { (char[]){ "" } };
 
 	if (message->nlmsg_flags & NLM_F_APPEND)

@@ -20,4 +20,4 @@ struct guest_setting {
 };
 
 /* When it returns, the interfaces pass packets. */
-MUST_USE int network_run_script(struct buffer script);
+[[nodiscard]] int network_run_script(struct buffer script);

@@ -77,11 +77,12 @@ struct guest_reply {
 	char text[ERROR_TEXT_SIZE];
 };
 
-MUST_USE int guest_request_send(int connection, const struct guest_request *request);
+[[nodiscard]] int guest_request_send(int connection, const struct guest_request *request);
 
 /* Both fail with -EPIPE, and only then, when the other side has gone. */
-MUST_USE int guest_request_receive(struct arena *arena, int connection, struct guest_request *out);
-MUST_USE int guest_reply_receive(int connection, int timeout_ms, struct guest_reply *out);
+[[nodiscard]] int guest_request_receive(struct arena *arena, int connection,
+                                        struct guest_request *out);
+[[nodiscard]] int guest_reply_receive(int connection, int timeout_ms, struct guest_reply *out);
 
 /* For GUEST_FAILED, the text is error_text(). */
-MUST_USE int guest_reply_send(int connection, enum guest_outcome outcome, uint32_t value);
+[[nodiscard]] int guest_reply_send(int connection, enum guest_outcome outcome, uint32_t value);

@@ -8,11 +8,11 @@
 
 static int update(struct container *container, const struct guest_request *request)
 {
-	struct oci_resources resources = { 0 };
+	struct oci_resources resources = {};
 
 	TRY(schema_parse(&container->arena, &oci_resources_schema, "resources", request->json,
 	                 &resources));
-	return container_update(container, &resources, NULL);
+	return container_update(container, &resources, nullptr);
 }
 
 /* The last word of a line of /proc/PID/status. */
@@ -28,7 +28,7 @@ static const char *status_field(struct arena *arena, const char *status, const c
 static int list(struct container *container, int connection)
 {
 	struct arena *arena = &container->arena;
-	pid_list pids = { 0 };
+	pid_list pids = {};
 
 	TRY(container_proc(container));
 	TRY(cgroup_list(arena, &container->record.cgroup, &pids));
@@ -86,7 +86,7 @@ static int dispatch(int connection, const struct guest_request *request)
 
 void requests_serve(int connection)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct guest_request request;
 	int result = guest_request_receive(&arena, connection, &request);
 

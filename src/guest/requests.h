@@ -10,5 +10,5 @@
 void requests_serve(int connection);
 
 /* Serve GUEST_CREATE and GUEST_EXEC, until the process has exited. */
-MUST_USE int session_create(int connection, const struct guest_request *request);
-MUST_USE int session_exec(int connection, const struct guest_request *request);
+[[nodiscard]] int session_create(int connection, const struct guest_request *request);
+[[nodiscard]] int session_exec(int connection, const struct guest_request *request);

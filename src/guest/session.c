@@ -32,7 +32,7 @@ static void session_close(struct session *session)
 		log_failure();
 	container_close(&session->container);
 }
-#define autosession __attribute__((cleanup(session_close)))
+#define autosession [[gnu::cleanup(session_close)]]
 
 static struct session session_for(int connection, const struct guest_request *request)
 {
@@ -57,7 +57,7 @@ static int await_start(struct session *session)
 
 static int obey(const struct session *session)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct guest_request request;
 
 	TRY(guest_request_receive(&arena, session->connection, &request));
@@ -82,7 +82,7 @@ static int report_oom(struct session *session)
 	    pread(session->memory_events, events, sizeof(events) - 1, 0) < 0 ||
 	    !(line = strstr(events, "\noom_kill ")))
 		return 0;
-	kills = strtoull(line + strlen("\noom_kill "), NULL, 10);
+	kills = strtoull(line + strlen("\noom_kill "), nullptr, 10);
 	if (kills == session->oom_kills)
 		return 0;
 	session->oom_kills = kills;
@@ -175,7 +175,7 @@ int session_exec(int connection, const struct guest_request *request)
 {
 	autosession struct session session = session_for(connection, request);
 	struct exec_options options = { .process.filter = &session.filter };
-	struct oci_process process = { 0 };
+	struct oci_process process = {};
 	int status;
 
 	TRY(container_open(&session.container, GUEST_STATE_ROOT, request->id));

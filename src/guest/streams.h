@@ -14,11 +14,11 @@ struct streams {
 };
 
 /* Before the process exists: makes its descriptors, in `options->stdio`. */
-MUST_USE int streams_prepare(struct streams *streams, uint32_t carried, bool terminal,
-                             struct process_options *options);
+[[nodiscard]] int streams_prepare(struct streams *streams, uint32_t carried, bool terminal,
+                                  struct process_options *options);
 
 /* Says READY on the session, and takes the host's connections. */
-MUST_USE int streams_connect(struct streams *streams, int session);
+[[nodiscard]] int streams_connect(struct streams *streams, int session);
 
 /* Once the process exists. `terminal` is its master side, or negative. */
 void streams_begin(struct streams *streams, struct process_options *options, int terminal);

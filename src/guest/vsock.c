@@ -23,7 +23,7 @@ int vsock_listen(uint32_t *port)
 int vsock_accept(int listener)
 {
 	for (;;) {
-		struct sockaddr_vm peer = { 0 };
+		struct sockaddr_vm peer = {};
 		autoclose int fd = (int)TEMP_FAILURE_RETRY(
 			accept4(listener, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) },
 		                SOCK_CLOEXEC));

@@ -7,10 +7,10 @@
 #include "vmm/control.h"
 
 /* Returns the listening socket. If `*port` is VMADDR_PORT_ANY, it becomes the one chosen. */
-MUST_USE int vsock_listen(uint32_t *port);
+[[nodiscard]] int vsock_listen(uint32_t *port);
 
 /* Returns the next connection from the host. */
-MUST_USE int vsock_accept(int listener);
+[[nodiscard]] int vsock_accept(int listener);
 
 /* Tells the VMM that connections can now be let through. A template is saved within this call. */
-MUST_USE int vsock_announce(struct vmm_greeting *out);
+[[nodiscard]] int vsock_announce(struct vmm_greeting *out);

@@ -10,7 +10,7 @@
 /* Returns main's exit status, having printed one line if `result` is a failure. */
 static inline int finish(int result)
 {
-	autofree char *line = NULL;
+	autofree char *line = nullptr;
 
 	if (result >= 0)
 		return EXIT_SUCCESS;

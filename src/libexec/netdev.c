@@ -119,7 +119,7 @@ static bool move_back(struct side *host, struct side *container, struct device *
 static int undo(struct side *host, struct side *container, device_list devices, int failure)
 {
 	const struct saved_error cause = error_save();
-	const char *damaged = NULL;
+	const char *damaged = nullptr;
 
 	FOREACH (device, devices)
 		if (device->moved_index && !move_back(host, container, device))
@@ -149,8 +149,8 @@ static int move_all(struct side *host, struct side *container, device_list devic
 
 static int run(struct side *host, struct side *container, int count, char **names)
 {
-	autoarena struct arena arena = { 0 };
-	device_list devices = { 0 };
+	autoarena struct arena arena = {};
+	device_list devices = {};
 	int result;
 
 	if (count < 2 || count % 2 != 0 || fcntl(container->netns, F_GETFD) < 0)

@@ -40,7 +40,7 @@ static struct address read_address(const struct nlmsghdr *reply)
 
 	return (struct address){
 		.local = local,
-		.peer = memcmp(&far, &local, sizeof(far)) != 0 ? far : (struct ip){ 0 },
+		.peer = memcmp(&far, &local, sizeof(far)) != 0 ? far : (struct ip){},
 		.broadcast = ip_get(find(reply, IFA_BROADCAST)),
 		.prefix_length = body->ifa_prefixlen,
 		.scope = body->ifa_scope,
@@ -54,7 +54,7 @@ int address_dump(struct netlink *netlink, unsigned link, struct arena *arena, ad
 	reply_list replies;
 
 	TRY(netlink_dump(netlink, RTM_GETADDR, sizeof(struct ifaddrmsg), arena, &replies));
-	*out = (address_list){ 0 };
+	*out = (address_list){};
 	FOREACH (reply, replies) {
 		const struct ifaddrmsg *body = mnl_nlmsg_get_payload(*reply);
 

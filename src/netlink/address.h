@@ -18,10 +18,11 @@ struct address {
 typedef LIST(struct address) address_list;
 
 /* Reads "ADDRESS/PREFIX-LENGTH". */
-MUST_USE int address_parse(const char *text, struct address *out);
+[[nodiscard]] int address_parse(const char *text, struct address *out);
 
-MUST_USE int address_dump(struct netlink *netlink, unsigned link, struct arena *arena,
-                          address_list *out);
+[[nodiscard]] int address_dump(struct netlink *netlink, unsigned link, struct arena *arena,
+                               address_list *out);
 
 /* The address is permanent, whatever its flags say. */
-MUST_USE int address_add(struct netlink *netlink, unsigned link, const struct address *address);
+[[nodiscard]] int address_add(struct netlink *netlink, unsigned link,
+                              const struct address *address);

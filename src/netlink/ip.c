@@ -27,7 +27,7 @@ struct ip_text ip_format(const struct ip *ip)
 
 struct ip ip_get(const struct nlattr *attribute)
 {
-	struct ip ip = { 0 };
+	struct ip ip = {};
 
 	if (attribute && mnl_attr_get_payload_len(attribute) <= sizeof(ip.bytes)) {
 		ip.size = (uint8_t)mnl_attr_get_payload_len(attribute);

@@ -16,7 +16,7 @@ static inline uint8_t ip_family(const struct ip *ip)
 	return ip->size == sizeof(struct in_addr) ? AF_INET : AF_INET6;
 }
 
-MUST_USE int ip_parse(const char *text, struct ip *out);
+[[nodiscard]] int ip_parse(const char *text, struct ip *out);
 
 struct ip_text {
 	char text[INET6_ADDRSTRLEN];

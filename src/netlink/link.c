@@ -38,7 +38,7 @@ static void read_link(const struct nlmsghdr *reply, struct link *out)
 	const struct nlattr *mac = attribute_find(reply, sizeof(*body), IFLA_ADDRESS);
 	/* The kernel puts the kind first, if there is one. */
 	const struct nlattr *kind =
-		info && mnl_attr_get_payload_len(info) ? mnl_attr_get_payload(info) : NULL;
+		info && mnl_attr_get_payload_len(info) ? mnl_attr_get_payload(info) : nullptr;
 
 	*out = (struct link){
 		.index = (unsigned)body->ifi_index,
@@ -57,7 +57,7 @@ static void read_link(const struct nlmsghdr *reply, struct link *out)
 
 int link_find(struct netlink *netlink, const char *name, struct link *out)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	union request request;
 	struct nlmsghdr *message = start(&request, RTM_GETLINK, 0);
 	reply_list replies;
@@ -72,11 +72,11 @@ int link_find(struct netlink *netlink, const char *name, struct link *out)
 
 int link_dump(struct netlink *netlink, struct arena *arena, link_list *out)
 {
-	autoarena struct arena scratch = { 0 };
+	autoarena struct arena scratch = {};
 	reply_list replies;
 
 	TRY(netlink_dump(netlink, RTM_GETLINK, sizeof(struct ifinfomsg), &scratch, &replies));
-	*out = (link_list){ 0 };
+	*out = (link_list){};
 	FOREACH (reply, replies)
 		read_link(*reply, LIST_APPEND(arena, *out));
 	return 0;

@@ -19,31 +19,31 @@ struct link {
 
 typedef LIST(struct link) link_list;
 
-MUST_USE int link_dump(struct netlink *netlink, struct arena *arena, link_list *out);
+[[nodiscard]] int link_dump(struct netlink *netlink, struct arena *arena, link_list *out);
 
 /* Fails with ENODEV if there is none. */
-MUST_USE int link_find(struct netlink *netlink, const char *name, struct link *out);
+[[nodiscard]] int link_find(struct netlink *netlink, const char *name, struct link *out);
 
-MUST_USE int link_set_up(struct netlink *netlink, unsigned index);
-MUST_USE int link_set_master(struct netlink *netlink, unsigned index, unsigned master);
-MUST_USE int link_delete(struct netlink *netlink, unsigned index);
+[[nodiscard]] int link_set_up(struct netlink *netlink, unsigned index);
+[[nodiscard]] int link_set_master(struct netlink *netlink, unsigned index, unsigned master);
+[[nodiscard]] int link_delete(struct netlink *netlink, unsigned index);
 
 /* The link must be down. The kernel replaces "%d" in `name` with the first free number. */
-MUST_USE int link_rename(struct netlink *netlink, unsigned index, const char *name);
+[[nodiscard]] int link_rename(struct netlink *netlink, unsigned index, const char *name);
 
 /*
  * Moves a link to `netns`, where `name` must be free. It arrives down, without addresses or
  * routes, and perhaps with another index.
  */
-MUST_USE int link_move(struct netlink *netlink, unsigned index, int netns, const char *name);
+[[nodiscard]] int link_move(struct netlink *netlink, unsigned index, int netns, const char *name);
 
 /* Makes a veth pair: one end up on `bridge`, and the other down in `netns`, called `name`. */
-MUST_USE int link_add_veth(struct netlink *netlink, const struct link *bridge, int netns,
-                           const char *name);
+[[nodiscard]] int link_add_veth(struct netlink *netlink, const struct link *bridge, int netns,
+                                const char *name);
 
 /* Gives a link that is down the name, the MAC address, the MTU and the IFF_NOARP of `model`. */
-MUST_USE int link_imitate(struct netlink *netlink, unsigned index, const struct link *model);
+[[nodiscard]] int link_imitate(struct netlink *netlink, unsigned index, const struct link *model);
 
 /* Makes a macvlan link on `parent`, down, with the given index. */
-MUST_USE int link_add_macvlan(struct netlink *netlink, unsigned parent, unsigned index,
-                              const struct link *model);
+[[nodiscard]] int link_add_macvlan(struct netlink *netlink, unsigned parent, unsigned index,
+                                   const struct link *model);

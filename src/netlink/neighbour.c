@@ -8,7 +8,7 @@ int neighbour_dump(struct netlink *netlink, unsigned link, struct arena *arena, 
 	reply_list replies;
 
 	TRY(netlink_dump(netlink, RTM_GETNEIGH, sizeof(struct ndmsg), arena, &replies));
-	*out = (neighbour_list){ 0 };
+	*out = (neighbour_list){};
 	FOREACH (reply, replies) {
 		const struct ndmsg *body = mnl_nlmsg_get_payload(*reply);
 		const struct nlattr *mac = attribute_find(*reply, sizeof(*body), NDA_LLADDR);

@@ -12,8 +12,8 @@ struct neighbour {
 
 typedef LIST(struct neighbour) neighbour_list;
 
-MUST_USE int neighbour_dump(struct netlink *netlink, unsigned link, struct arena *arena,
-                            neighbour_list *out);
+[[nodiscard]] int neighbour_dump(struct netlink *netlink, unsigned link, struct arena *arena,
+                                 neighbour_list *out);
 
-MUST_USE int neighbour_add(struct netlink *netlink, unsigned link,
-                           const struct neighbour *neighbour);
+[[nodiscard]] int neighbour_add(struct netlink *netlink, unsigned link,
+                                const struct neighbour *neighbour);

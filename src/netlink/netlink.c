@@ -54,7 +54,7 @@ void netlink_close(struct netlink *netlink)
 {
 	if (netlink->socket)
 		mnl_socket_close(netlink->socket);
-	netlink->socket = NULL;
+	netlink->socket = nullptr;
 }
 
 struct nlmsghdr *request_start(union request *request, uint16_t type, uint16_t flags,
@@ -80,7 +80,7 @@ const struct nlattr *attribute_find(const struct nlmsghdr *reply, size_t body_si
 	     attribute = mnl_attr_next(attribute))
 		if (mnl_attr_get_type(attribute) == type)
 			return attribute;
-	return NULL;
+	return nullptr;
 }
 
 uint32_t attribute_u32(const struct nlattr *attribute, uint32_t otherwise)
@@ -106,7 +106,7 @@ static int exchange(struct netlink *netlink, struct nlmsghdr *request, struct ar
 {
 	bool interrupted = false;
 
-	*out = (reply_list){ 0 };
+	*out = (reply_list){};
 	request->nlmsg_seq = ++netlink->sequence;
 	if (mnl_socket_sendto(netlink->socket, request, request->nlmsg_len) < 0)
 		return fail_errno("send to netlink");
@@ -151,7 +151,7 @@ int netlink_dump(struct netlink *netlink, uint16_t type, size_t body_size, struc
 
 int netlink_command(struct netlink *netlink, struct nlmsghdr *request)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	reply_list none;
 
 	if (!netlink->script)

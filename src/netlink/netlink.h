@@ -17,19 +17,19 @@ struct netlink {
 	FILE *script; /* if set, commands are written here instead, for another kernel to run */
 };
 
-MUST_USE int netlink_open(struct netlink *netlink);
+[[nodiscard]] int netlink_open(struct netlink *netlink);
 
 /* The same for a protocol other than routing. */
-MUST_USE int netlink_open_protocol(struct netlink *netlink, int protocol);
+[[nodiscard]] int netlink_open_protocol(struct netlink *netlink, int protocol);
 
 /* The same in another network namespace, which the calling thread visits for a moment. */
-MUST_USE int netlink_open_in(struct netlink *netlink, int netns);
+[[nodiscard]] int netlink_open_in(struct netlink *netlink, int netns);
 
 void netlink_close(struct netlink *netlink);
-#define autonetlink __attribute__((cleanup(netlink_close)))
+#define autonetlink [[gnu::cleanup(netlink_close)]]
 
 /* Returns a descriptor of the calling thread's network namespace. */
-MUST_USE int netns_open_own(void);
+[[nodiscard]] int netns_open_own(void);
 
 /* The rest is for this directory. */
 
@@ -47,21 +47,21 @@ struct nlmsghdr *request_start(union request *request, uint16_t type, uint16_t f
 typedef LIST(const void *) reply_list;
 
 /* Sends a request and collects the replies. A dump is a consistent one. */
-MUST_USE int netlink_query(struct netlink *netlink, struct nlmsghdr *request, struct arena *arena,
-                           reply_list *out);
+[[nodiscard]] int netlink_query(struct netlink *netlink, struct nlmsghdr *request,
+                                struct arena *arena, reply_list *out);
 
 /* The same for everything of one type. `body_size` is that of the request's fixed part. */
-MUST_USE int netlink_dump(struct netlink *netlink, uint16_t type, size_t body_size,
-                          struct arena *arena, reply_list *out);
+[[nodiscard]] int netlink_dump(struct netlink *netlink, uint16_t type, size_t body_size,
+                               struct arena *arena, reply_list *out);
 
 /* Sends a request and waits for its acknowledgement. */
-MUST_USE int netlink_command(struct netlink *netlink, struct nlmsghdr *request);
+[[nodiscard]] int netlink_command(struct netlink *netlink, struct nlmsghdr *request);
 
 /* An acknowledgement or the end of a dump, as a result. */
-MUST_USE int reply_outcome(const struct nlmsghdr *last);
+[[nodiscard]] int reply_outcome(const struct nlmsghdr *last);
 
-/* A reply's attribute of that type, or NULL. `body_size` is the size of its fixed part. */
+/* A reply's attribute of that type, or nullptr. `body_size` is the size of its fixed part. */
 const struct nlattr *attribute_find(const struct nlmsghdr *reply, size_t body_size, uint16_t type);
 
-/* `attribute` may be NULL. */
+/* `attribute` may be nullptr. */
 uint32_t attribute_u32(const struct nlattr *attribute, uint32_t otherwise);

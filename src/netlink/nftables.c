@@ -71,7 +71,7 @@ int ruleset_apply(struct ruleset *rules, struct netlink *netlink)
 	add_message(rules, NFNL_MSG_BATCH_END, 0);
 	result = send_batch(rules, netlink);
 	arena_free(&rules->arena);
-	*rules = (struct ruleset){ 0 };
+	*rules = (struct ruleset){};
 	return result;
 }
 
@@ -121,13 +121,13 @@ void ruleset_ingress_chain(struct ruleset *rules, const char *device)
 void ruleset_nat_chain(struct ruleset *rules, uint32_t hook)
 {
 	add_chain(rules, hook == NF_INET_PRE_ROUTING ? "prerouting" : "postrouting", "nat", hook,
-	          NULL);
+	          nullptr);
 }
 
 void ruleset_filter_chain(struct ruleset *rules, uint32_t hook)
 {
 	add_chain(rules, hook == NF_INET_PRE_ROUTING ? "arrival" : "departure", "filter", hook,
-	          NULL);
+	          nullptr);
 }
 
 void ruleset_rule(struct ruleset *rules)
@@ -165,7 +165,7 @@ static void expression_end(const struct expression *expression)
 
 /* What is put from here to the end of the block describes one step of the rule. */
 #define EXPRESSION(rules, name)                                                                    \
-	__attribute__((cleanup(expression_end))) UNUSED const struct expression expression =       \
+	[[gnu::cleanup(expression_end), maybe_unused]] const struct expression expression =        \
 		expression_start((rules), (name))
 
 static void load_constant(struct ruleset *rules, uint32_t into, const void *data, size_t size)
@@ -198,7 +198,7 @@ static void apply_mask(struct ruleset *rules, const void *mask, uint32_t size)
 	put_number(rules, NFTA_BITWISE_DREG, NFT_REG_1);
 	put_number(rules, NFTA_BITWISE_LEN, size);
 	put_data(rules, NFTA_BITWISE_MASK, mask, size);
-	put_data(rules, NFTA_BITWISE_XOR, (const char[NFT_REG_SIZE]){ 0 }, size);
+	put_data(rules, NFTA_BITWISE_XOR, (const char[NFT_REG_SIZE]){}, size);
 }
 
 static void compare(struct ruleset *rules, enum nft_cmp_ops comparison, const void *value,

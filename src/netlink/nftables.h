@@ -24,7 +24,7 @@ struct ruleset {
 };
 
 /* Takes a NETLINK_NETFILTER socket, and empties the ruleset. */
-MUST_USE int ruleset_apply(struct ruleset *rules, struct netlink *netlink);
+[[nodiscard]] int ruleset_apply(struct ruleset *rules, struct netlink *netlink);
 
 void ruleset_table(struct ruleset *rules, uint8_t family, const char *name);
 
@@ -55,7 +55,7 @@ struct packet_field {
 	uint32_t offset, size;
 };
 
-/* `value` and `mask` have the field's size and the network's byte order. `mask` may be NULL. */
+/* `value` and `mask` have the field's size and the network's byte order. `mask` may be nullptr. */
 void rule_match_field(struct ruleset *rules, struct packet_field field, enum nft_cmp_ops comparison,
                       const void *value, const void *mask);
 

@@ -39,7 +39,7 @@ int route_dump(struct netlink *netlink, unsigned link, struct arena *arena, rout
 	reply_list replies;
 
 	TRY(netlink_dump(netlink, RTM_GETROUTE, sizeof(struct rtmsg), arena, &replies));
-	*out = (route_list){ 0 };
+	*out = (route_list){};
 	/* The kernel refuses a gateway that no direct route reaches yet. */
 	for (int indirect = 0; indirect <= 1; indirect++)
 		FOREACH (reply, replies)

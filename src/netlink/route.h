@@ -23,7 +23,7 @@ typedef LIST(struct route) route_list;
  * The routes through `link`, in an order in which they can be added. Those that the kernel
  * derives from the link's addresses are left out.
  */
-MUST_USE int route_dump(struct netlink *netlink, unsigned link, struct arena *arena,
-                        route_list *out);
+[[nodiscard]] int route_dump(struct netlink *netlink, unsigned link, struct arena *arena,
+                             route_list *out);
 
-MUST_USE int route_add(struct netlink *netlink, unsigned link, const struct route *route);
+[[nodiscard]] int route_add(struct netlink *netlink, unsigned link, const struct route *route);

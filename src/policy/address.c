@@ -32,14 +32,14 @@ static const struct address_class {
 	{ V4(15, 198, 18), "reserved" },
 	{ V4(4, 224), "multicast" },
 	{ V4(4, 240), "reserved" },
-	{ V4(0, 0), NULL },
+	{ V4(0, 0), nullptr },
 	{ V6(128, 0), "unspecified" },
 	{ V6(128, [15] = 1), "loopback" },
 	{ V6(7, 0xfc), "private" },
 	{ V6(10, 0xfe, 0x80), "link-local" },
 	{ V6(8, 0xff), "multicast" },
 	{ V6(23, 0x20, 0x01), "reserved" }, /* Teredo among others */
-	{ V6(3, 0x20), NULL },
+	{ V6(3, 0x20), nullptr },
 };
 
 struct in6_addr address_from_v4(const void *ipv4)

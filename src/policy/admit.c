@@ -33,7 +33,7 @@ static bool leaves_runtime_namespace(const struct oci_linux *os, unsigned type, 
 
 static int check_files(const struct exposure *exposure, const struct policy *policy)
 {
-	const struct policy_proxy *proxy = policy->network ? policy->network->proxy : NULL;
+	const struct policy_proxy *proxy = policy->network ? policy->network->proxy : nullptr;
 	const unsigned to_secret = EXPOSED_TO_READ | EXPOSED_TO_REDIRECT;
 
 	FOREACH (secret, policy->secrets)

@@ -4,10 +4,10 @@
 #include "container/container.h"
 #include "policy/policy.h"
 
-/* `network_owner` is the container whose network this one joins, or NULL. */
-MUST_USE int admit_container(struct container *container, const struct policy *policy, bool is_vm,
-                             const struct container *network_owner);
+/* `network_owner` is the container whose network this one joins, or nullptr. */
+[[nodiscard]] int admit_container(struct container *container, const struct policy *policy,
+                                  bool is_vm, const struct container *network_owner);
 
 /* The part of that which concerns one process, for exec. */
-MUST_USE int admit_process(struct container *container, const struct policy *policy, bool is_vm,
-                           const struct oci_process *process);
+[[nodiscard]] int admit_process(struct container *container, const struct policy *policy,
+                                bool is_vm, const struct oci_process *process);

@@ -12,7 +12,7 @@ static const struct field known[] = {
 	OPTIONAL("agentbox.templates", struct annotations, templates), /* vm/ reads these two */
 	OPTIONAL("agentbox.net.allow", struct annotations, allow),
 	OPTIONAL("agentbox.timeout", struct annotations, timeout),
-	{ NULL },
+	{ nullptr },
 };
 
 static int collect(pair_list all, struct annotations *out)
@@ -37,7 +37,7 @@ static int collect(pair_list all, struct annotations *out)
 
 static int narrow_network(struct arena *arena, struct policy *policy, const char *list)
 {
-	rule_list rules = { 0 };
+	rule_list rules = {};
 
 	if (strlen(list) > POLICY_MAX_SIZE)
 		return fail(EFBIG, "is longer than %d bytes", POLICY_MAX_SIZE);
@@ -57,7 +57,7 @@ static int narrow_network(struct arena *arena, struct policy *policy, const char
 
 int policy_narrow(struct arena *arena, struct policy *policy, pair_list annotations)
 {
-	struct annotations given = { 0 };
+	struct annotations given = {};
 	uint64_t timeout_ms = 0;
 
 	if (collect(annotations, &given) < 0)

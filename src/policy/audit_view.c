@@ -54,7 +54,7 @@ static const char *text_of(const struct json *line, const char *key)
 /* Much of it is the sandbox's own text, which must not drive the terminal. */
 static void print_value(const struct json *value)
 {
-	autofree char *printable = NULL;
+	autofree char *printable = nullptr;
 
 	if (value->type == JSON_STRING || value->type == JSON_NUMBER)
 		printf("%s", printable = text_printable(value->text));
@@ -76,8 +76,8 @@ static bool is_wanted(const struct json *line, const struct audit_view *view)
 
 static int print_line(struct buffer text, const struct audit_view *view)
 {
-	autoarena struct arena arena = { 0 };
-	autofree char *heading = NULL;
+	autoarena struct arena arena = {};
+	autofree char *heading = nullptr;
 	const struct json *line;
 	uint64_t format;
 	const char *id;
@@ -135,6 +135,7 @@ static int print_available(struct reader *reader, const struct audit_view *view)
 		}
 		reader->line[reader->size] = '\0';
 		reader->number++;
+		/* NOLINTNEXTLINE(*.ArrayBound): strspn stops at the end of the text */
 		if (reader->line[strspn(reader->line, " \r")] &&
 		    print_line((struct buffer){ reader->line, reader->size }, view) < 0)
 			log_warning("%s: line %zu: %s", reader->path, reader->number, error_text());
@@ -156,10 +157,9 @@ static bool was_rotated(const struct reader *reader)
 
 static int print_file(const char *path, const struct audit_view *view)
 {
-	__attribute__((cleanup(reader_close))) struct reader reader = {
-		path, .line = allocated(malloc(MAX_LINE + 1))
-	};
+	[[gnu::cleanup(reader_close)]] struct reader reader = { path };
 
+	reader.line = allocated(malloc(MAX_LINE + 1));
 	reader.file = fopen(path, "re");
 	if (!reader.file)
 		return fail_errno("open the audit log %s", path);

@@ -100,7 +100,7 @@ static int confine_process(struct arena *arena, const struct policy *policy, boo
                            const struct oci_seccomp *profile, struct oci_config *config,
                            struct oci_process *process, struct process_options *options)
 {
-	oci_seccomp_list profiles = { 0 };
+	oci_seccomp_list profiles = {};
 
 	FOREACH (secret, policy->secrets)
 		*LIST_APPEND(arena, process->env) =
@@ -197,9 +197,9 @@ static int plan(struct enforcement *self, struct container *container)
 	if (self->join.found)
 		TRY(join_inherit(arena, &self->join, self->is_vm, policy, config));
 	TRY(admit_container(container, policy, self->is_vm,
-	                    self->join.found ? &self->join.owner : NULL));
+	                    self->join.found ? &self->join.owner : nullptr));
 	TRY(ceilings_apply(arena, &policy->limits, config));
-	TRY(policy_load_profile(arena, policy, NULL, &self->profile));
+	TRY(policy_load_profile(arena, policy, nullptr, &self->profile));
 	if (policy->network)
 		TRY(plan_network(self, container, config));
 	TRY(confine_process(arena, policy, self->is_vm, self->profile, config, config->process,
@@ -275,7 +275,7 @@ static int audit_exec(struct container *container, const char *path, string_list
 		return 0;
 	json_open_array(line, "args");
 	for (size_t i = 0; i < args.count && i < MAX_LOGGED_ARGUMENTS; i++)
-		audit_put_text(line, NULL, args.items[i]);
+		audit_put_text(line, nullptr, args.items[i]);
 	json_close(line);
 	TRY(log = audit_open(path));
 	return audit_write(log, line);
@@ -288,7 +288,7 @@ int enforce_exec(struct container *container, struct oci_process *process,
 	struct arena *arena = &container->arena;
 	struct exec_options confined = *options;
 	const struct oci_seccomp *profile;
-	struct policy policy = { 0 };
+	struct policy policy = {};
 
 	if (container->record.has_policy) {
 		TRY(container_load_config(container));
@@ -306,7 +306,7 @@ int enforce_exec(struct container *container, struct oci_process *process,
 int enforce_update(struct container *container, struct oci_resources *resources,
                    const struct oci_intel_rdt *rdt)
 {
-	struct policy policy = { 0 };
+	struct policy policy = {};
 
 	if (container->record.has_policy) {
 		TRY(container_load_config(container));

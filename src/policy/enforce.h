@@ -13,13 +13,13 @@
 #include "policy/policy.h"
 
 /* The config's annotations narrow `policy` further. The zero policy costs nothing. */
-MUST_USE int enforce_create(struct container *container, const struct policy *policy,
-                            const struct create_options *options, struct process_handle *out);
+[[nodiscard]] int enforce_create(struct container *container, const struct policy *policy,
+                                 const struct create_options *options, struct process_handle *out);
 
-MUST_USE int enforce_start(struct container *container);
+[[nodiscard]] int enforce_start(struct container *container);
 
 /* These two read the policy from the container's state. */
-MUST_USE int enforce_exec(struct container *container, struct oci_process *process,
-                          const struct exec_options *options, struct process_handle *out);
-MUST_USE int enforce_update(struct container *container, struct oci_resources *resources,
-                            const struct oci_intel_rdt *rdt);
+[[nodiscard]] int enforce_exec(struct container *container, struct oci_process *process,
+                               const struct exec_options *options, struct process_handle *out);
+[[nodiscard]] int enforce_update(struct container *container, struct oci_resources *resources,
+                                 const struct oci_intel_rdt *rdt);

@@ -18,7 +18,7 @@ enum {
 static bool is_masked(const char *path, const char *inside, string_list masks)
 {
 	FOREACH (mask, masks) {
-		autofree char *masked = NULL;
+		autofree char *masked = nullptr;
 		size_t below;
 
 		if (!path_is_within(inside, *mask))
@@ -57,7 +57,8 @@ static bool is_covered(const struct exposure *exposure, const struct window *win
 	return is_masked(directory, inside, config->os.masked_paths);
 }
 
-/* Where the container would find the resolved `path`, or NULL. Covers count from `directory` up. */
+/* Where the container would find the resolved `path`, or nullptr. Covers count from `directory` up.
+ */
 static const char *find(const struct exposure *exposure, const char *path, const char *directory,
                         bool for_writing)
 {
@@ -77,7 +78,7 @@ static const char *find(const struct exposure *exposure, const char *path, const
 		                 path == directory ? inside : path_parent(arena, inside))))
 			return inside;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Follows `path` as the kernel would. Returns a directory on the way that is writable inside. */
@@ -100,7 +101,7 @@ static const char *find_on_way(const struct exposure *exposure, const char *path
 		if (inside)
 			return inside;
 	}
-	return NULL;
+	return nullptr;
 }
 
 int exposure_check(const struct exposure *exposure, const char *what, const char *path,
@@ -117,7 +118,7 @@ int exposure_check(const struct exposure *exposure, const char *what, const char
 	if (inside)
 		return fail(EPERM, "mounts: the container could %s %s, %s, as %s",
 		            for_writing ? "write" : "read", what, path, inside);
-	inside = ways & EXPOSED_TO_REDIRECT ? find_on_way(exposure, path, &(int){ 0 }) : NULL;
+	inside = ways & EXPOSED_TO_REDIRECT ? find_on_way(exposure, path, &(int){}) : nullptr;
 	if (inside)
 		return fail(
 			EPERM,

@@ -17,6 +17,6 @@ struct exposure {
 	window_list windows;
 };
 
-/* Fails if `path`, which may be NULL, is exposed in one of those `ways`. `what` describes it. */
-MUST_USE int exposure_check(const struct exposure *exposure, const char *what, const char *path,
-                            unsigned ways);
+/* Fails if `path`, which may be nullptr, is exposed in one of those `ways`. `what` describes it. */
+[[nodiscard]] int exposure_check(const struct exposure *exposure, const char *what,
+                                 const char *path, unsigned ways);

@@ -20,7 +20,7 @@ struct refusal {
 static const struct refusal for_network[] = {
 	{ "socket", EAFNOSUPPORT, UINT32_MAX, AF_VSOCK },
 	{ "io_uring_setup", ENOSYS },
-	{ NULL },
+	{ nullptr },
 };
 
 /*
@@ -31,7 +31,7 @@ static const struct refusal for_limits[] = {
 	{ "unshare", EPERM, CLONE_NEWCGROUP, CLONE_NEWCGROUP },
 	{ "clone", EPERM, CLONE_NEWCGROUP, CLONE_NEWCGROUP },
 	{ "clone3", ENOSYS },
-	{ NULL },
+	{ nullptr },
 };
 
 /* The other ABIs that the kernel may offer. A call in one that is not named would be fatal. */
@@ -42,26 +42,26 @@ static const char *const architectures[] = {
 #elif defined(__aarch64__)
 	"SCMP_ARCH_ARM",
 #endif
-	NULL,
+	nullptr,
 };
 
 static void put_names(struct json_writer *out, const char *key, const char *const *names)
 {
 	json_open_array(out, key);
 	for (; *names; names++)
-		json_put_string(out, NULL, *names);
+		json_put_string(out, nullptr, *names);
 	json_close(out);
 }
 
 static void put_refusal(struct json_writer *out, const struct refusal *refusal)
 {
-	json_open_object(out, NULL);
-	put_names(out, "names", (const char *const[]){ refusal->call, NULL });
+	json_open_object(out, nullptr);
+	put_names(out, "names", (const char *const[]){ refusal->call, nullptr });
 	json_put_string(out, "action", "SCMP_ACT_ERRNO");
 	json_put_signed(out, "errnoRet", refusal->error);
 	if (refusal->mask) {
 		json_open_array(out, "args");
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_unsigned(out, "index", 0);
 		json_put_string(out, "op", "SCMP_CMP_MASKED_EQ");
 		json_put_unsigned(out, "value", refusal->mask);
@@ -80,7 +80,7 @@ static int add(struct arena *arena, const struct refusal *refusals, oci_seccomp_
 	json_put_string(out, "defaultAction", "SCMP_ACT_ALLOW");
 	put_names(out, "architectures", architectures);
 	/* Or some kernels would slow down a container that has asked for no filter. */
-	put_names(out, "flags", (const char *const[]){ "SECCOMP_FILTER_FLAG_SPEC_ALLOW", NULL });
+	put_names(out, "flags", (const char *const[]){ "SECCOMP_FILTER_FLAG_SPEC_ALLOW", nullptr });
 	json_open_array(out, "syscalls");
 	for (; refusals->call; refusals++)
 		put_refusal(out, refusals);

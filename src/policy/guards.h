@@ -5,5 +5,5 @@
 #include "policy/policy.h"
 
 /* Appends those for this policy's `network` and `limits`. They allow every other call. */
-MUST_USE int guards_add(struct arena *arena, const struct policy *policy,
-                        oci_seccomp_list *profiles);
+[[nodiscard]] int guards_add(struct arena *arena, const struct policy *policy,
+                             oci_seccomp_list *profiles);

@@ -68,7 +68,7 @@ static int name_inner_namespace(struct arena *arena, struct join *join, struct o
 static int inherit(struct arena *arena, struct join *join, bool is_vm, struct policy *policy,
                    struct oci_config *config)
 {
-	struct policy owners = { 0 };
+	struct policy owners = {};
 
 	if (status_awaits_start(&join->owner))
 		return fail(EBUSY, "it has a network policy, and has not started");

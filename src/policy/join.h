@@ -14,11 +14,11 @@ struct join {
 #define JOIN_INIT ((struct join){ .owner = CONTAINER_INIT, .inner = -1 })
 void join_close(struct join *join);
 
-MUST_USE int join_find(const struct container *container, struct join *join);
+[[nodiscard]] int join_find(const struct container *container, struct join *join);
 
 /*
  * Gives `policy` the owner's network and secrets, and fails if it has others. `config` then names
  * the namespace that the owner's workload is in, whichever of the two the engine named.
  */
-MUST_USE int join_inherit(struct arena *arena, struct join *join, bool is_vm, struct policy *policy,
-                          struct oci_config *config);
+[[nodiscard]] int join_inherit(struct arena *arena, struct join *join, bool is_vm,
+                               struct policy *policy, struct oci_config *config);

@@ -49,7 +49,7 @@ static size_t closeness(const struct rule *rule, const struct target *target, en
 
 static const struct rule *closest(rule_list rules, const struct target *target, enum ports ports)
 {
-	const struct rule *best = NULL;
+	const struct rule *best = nullptr;
 	size_t most = 0;
 
 	FOREACH (rule, rules) {
@@ -67,7 +67,7 @@ static const struct rule *closest(rule_list rules, const struct target *target, 
 
 static struct verdict refusal(const struct rule *rule, const char *reason)
 {
-	return (struct verdict){ .rule = rule ? rule->text : NULL, .reason = reason };
+	return (struct verdict){ .rule = rule ? rule->text : nullptr, .reason = reason };
 }
 
 static const struct rule *find_denial(const struct policy *policy, const struct target *target,
@@ -92,9 +92,9 @@ static struct verdict judge(const struct policy *policy, const struct target *ta
 		if (!rule)
 			rule = closest(secret->hosts, target, lookup ? SOME_PORT : TLS_PORT);
 	if (!rule)
-		return refusal(NULL, "no rule allows it");
+		return refusal(nullptr, "no rule allows it");
 	if (policy->narrowed && !closest(policy->narrowed_to, target, ports))
-		return refusal(NULL, "the annotation agentbox.net.allow leaves it out");
+		return refusal(nullptr, "the annotation agentbox.net.allow leaves it out");
 	return (struct verdict){ true, rule->text, .by_request = rule_limits_requests(rule) };
 }
 
@@ -124,13 +124,13 @@ static const struct rule *find_exemption(const struct policy *policy, const stru
 	FOREACH (secret, policy->secrets)
 		if (!listed)
 			listed = closest(secret->hosts, resolved, TLS_PORT);
-	return target->name ? NULL : listed;
+	return target->name ? nullptr : listed;
 }
 
 struct verdict policy_judge_address(const struct policy *policy, const struct target *target,
                                     const struct in6_addr *resolved, bool is_own)
 {
-	const struct target numeric = { NULL, *resolved, target->port };
+	const struct target numeric = { nullptr, *resolved, target->port };
 	const struct rule *rule = find_denial(policy, &numeric, ALL_PORTS);
 
 	if (rule)
@@ -140,8 +140,8 @@ struct verdict policy_judge_address(const struct policy *policy, const struct ta
 	rule = find_exemption(policy, target, &numeric);
 	if (rule)
 		return (struct verdict){ true, rule->text };
-	return refusal(NULL, is_own ? "it resolves to the host itself"
-	                            : "it resolves to an internal address");
+	return refusal(nullptr, is_own ? "it resolves to the host itself"
+	                               : "it resolves to an internal address");
 }
 
 static bool allows_request(const struct rule *rule, const char *method,
@@ -169,7 +169,7 @@ struct verdict policy_judge_request(const struct policy *policy, const struct ta
 	readable = request_path_read(path, &forms);
 	FOREACH (rule, policy->network->allow)
 		if (closeness(rule, target, WEB_PORTS) == closeness(first, target, WEB_PORTS) &&
-		    allows_request(rule, method, readable ? &forms : NULL))
+		    allows_request(rule, method, readable ? &forms : nullptr))
 			return (struct verdict){ true, rule->text, .by_request = true };
 	return refusal(first, readable ? "no rule allows this method and path"
 	                               : "its path is malformed or ambiguous");

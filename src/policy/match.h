@@ -20,7 +20,7 @@ struct target {
 
 struct verdict {
 	bool allowed;
-	const char *rule;   /* the text of the rule that decided, or NULL if none did */
+	const char *rule;   /* the text of the rule that decided, or nullptr if none did */
 	const char *reason; /* for a refusal: a constant phrase, such as "no rule allows it" */
 	bool by_request; /* each request needs policy_judge_request() too, so only HTTP may pass */
 };

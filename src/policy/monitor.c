@@ -39,7 +39,7 @@ static int open_descriptors(const struct container *container, int trust,
                             const struct resolver_files *files, int *fds)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		TRY(fds[fd] = open_input(AT_FDCWD, NULL));
+		TRY(fds[fd] = open_input(AT_FDCWD, nullptr));
 	TRY(fds[MONITOR_FD_LISTENER] =
 	            socket_listen_privately(container->dir, MONITOR_SOCKET, SOCK_SEQPACKET));
 	TRY(fds[MONITOR_FD_POLICY] = open_input(container->dir, POLICY_FILE));
@@ -65,12 +65,12 @@ static struct oci_resources choose_limits(const struct container *container)
 	};
 }
 
-static _Noreturn void become_monitor(const char *root, const char *id, struct descriptors *all)
+[[noreturn]] static void become_monitor(const char *root, const char *id, struct descriptors *all)
 {
 	if (chdir("/") == 0 && fd_arrange(all->fds, ARRAY_SIZE(all->fds)) == 0)
 		execve(MONITOR_PROGRAM,
-		       (char *const *)(const char *[]){ MONITOR_PROGRAM, root, id, NULL },
-		       (char *const[]){ NULL });
+		       (char *const *)(const char *[]){ MONITOR_PROGRAM, root, id, nullptr },
+		       (char *const[]){ nullptr });
 	_exit(EXIT_FAILURE);
 }
 
@@ -79,7 +79,7 @@ int monitor_spawn(struct container *container, const struct create_options *opti
 {
 	const struct oci_resources limits = choose_limits(container);
 	const struct sibling_options sibling = { SIBLING_NAME, &limits, .grace_ms = LAST_WORDS_MS };
-	__attribute__((cleanup(descriptors_close))) struct descriptors all;
+	[[gnu::cleanup(descriptors_close)]] struct descriptors all;
 	autoclose int ours = -1;
 	const char *root;
 	pid_t pid;

@@ -13,7 +13,7 @@ static int escaped_byte(const char *at)
 {
 	if (at[0] != '%' || !isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]))
 		return -1;
-	return (int)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16);
+	return (int)strtol((char[]){ at[1], at[2], '\0' }, nullptr, 16);
 }
 
 static bool decode(const char *at, const char *end, char *out)

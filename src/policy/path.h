@@ -1,8 +1,6 @@
 /* The path of an HTTP request, in the forms in which rules see it. */
 #pragma once
 
-#include <stdbool.h>
-
 enum {
 	PATH_MAX_LENGTH = 8192
 };

@@ -21,14 +21,14 @@ static int check_absolute(const char *path)
 	return path[0] == '/' ? 0 : fail(EINVAL, "\"%.256s\" is not an absolute path", path);
 }
 
-static int finish_path(struct arena *arena UNUSED, void *value UNUSED, const struct json *source)
+static int finish_path(struct arena *, void *, const struct json *source)
 {
 	return check_absolute(source->text);
 }
 
 static const struct schema path_schema = { SCHEMA_STRING, sizeof(char *), .finish = finish_path };
 
-static int finish_proxy(struct arena *arena, void *value, const struct json *source UNUSED)
+static int finish_proxy(struct arena *arena, void *value, const struct json *)
 {
 	struct policy_proxy *proxy = value;
 	const char *place = text_after(proxy->url, "http://");
@@ -53,7 +53,7 @@ static const struct field proxy_fields[] = {
 	REQUIRED("url", struct policy_proxy, url),
 	OPTIONAL_AS("credentialsFile", struct policy_proxy, credentials_file, &path_schema),
 	OPTIONAL_AS("except", struct policy_proxy, except, LIST_OF(&plain_rule_schema)),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema proxy_schema =
 	STRICT_OBJECT_OF(struct policy_proxy, proxy_fields, finish_proxy);
@@ -63,12 +63,12 @@ static const struct field network_fields[] = {
 	OPTIONAL_AS("deny", struct policy_network, deny, LIST_OF(&plain_rule_schema)),
 	OPTIONAL_AS("proxy", struct policy_network, proxy, POINTER_TO(&proxy_schema)),
 	OPTIONAL_AS("extraCAs", struct policy_network, extra_cas, LIST_OF(&path_schema)),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema network_schema =
-	STRICT_OBJECT_OF(struct policy_network, network_fields, NULL);
+	STRICT_OBJECT_OF(struct policy_network, network_fields, nullptr);
 
-static int finish_secret(struct arena *arena, void *value, const struct json *source UNUSED)
+static int finish_secret(struct arena *arena, void *value, const struct json *)
 {
 	struct policy_secret *secret = value;
 	const char *env = secret->env;
@@ -92,7 +92,7 @@ static const struct field secret_fields[] = {
 	REQUIRED("env", struct policy_secret, env),
 	REQUIRED("file", struct policy_secret, file),
 	REQUIRED_AS("hosts", struct policy_secret, hosts, LIST_OF(&plain_rule_schema)),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema secret_schema =
 	STRICT_OBJECT_OF(struct policy_secret, secret_fields, finish_secret);
@@ -120,7 +120,7 @@ int policy_add_secret(struct arena *arena, struct policy *policy, const char *en
 
 	FOREACH (host, hosts)
 		TRY(rule_parse(arena, *host, LIST_APPEND(arena, secret.hosts)));
-	TRY(finish_secret(arena, &secret, NULL));
+	TRY(finish_secret(arena, &secret, nullptr));
 	*LIST_APPEND(arena, policy->secrets) = secret;
 	return settle_secrets(arena, policy);
 }
@@ -133,7 +133,7 @@ static int expect_quantity(const struct json *source)
 	               : fail(EINVAL, "expected a number or a string");
 }
 
-static int read_memory(struct arena *arena UNUSED, void *value, const struct json *source)
+static int read_memory(struct arena *, void *value, const struct json *source)
 {
 	TRY(expect_quantity(source));
 	TRY(parse_size(source->text, value));
@@ -142,20 +142,20 @@ static int read_memory(struct arena *arena UNUSED, void *value, const struct jso
 	return 0;
 }
 
-static int read_cpus(struct arena *arena UNUSED, void *value, const struct json *source)
+static int read_cpus(struct arena *, void *value, const struct json *source)
 {
 	TRY(expect_quantity(source));
 	return parse_cpus(source->text, value);
 }
 
-static int read_pids(struct arena *arena UNUSED, void *value, const struct json *source)
+static int read_pids(struct arena *, void *value, const struct json *source)
 {
 	TRY(expect_quantity(source));
 	TRY(parse_unsigned(source->text, MAX_PIDS, value));
 	return *(uint64_t *)value == 0 ? fail(EINVAL, "is 0: leave it out for no limit") : 0;
 }
 
-static int read_timeout(struct arena *arena UNUSED, void *value, const struct json *source)
+static int read_timeout(struct arena *, void *value, const struct json *source)
 {
 	TRY(expect_quantity(source));
 	return parse_duration(source->text, value);
@@ -194,12 +194,12 @@ static const struct field limits_fields[] = {
 	OPTIONAL_AS("memory", struct policy_limits, memory, QUANTITY(read_memory, write_count)),
 	OPTIONAL_AS("cpus", struct policy_limits, millicpus, QUANTITY(read_cpus, write_cpus)),
 	OPTIONAL_AS("pids", struct policy_limits, pids, QUANTITY(read_pids, write_count)),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema limits_schema =
-	STRICT_OBJECT_OF(struct policy_limits, limits_fields, NULL);
+	STRICT_OBJECT_OF(struct policy_limits, limits_fields, nullptr);
 
-static int finish_policy(struct arena *arena, void *value, const struct json *source UNUSED)
+static int finish_policy(struct arena *arena, void *value, const struct json *)
 {
 	struct policy *policy = value;
 	const char *profile = policy->seccomp;
@@ -215,7 +215,7 @@ static int finish_policy(struct arena *arena, void *value, const struct json *so
 static const struct name isolations[] = {
 	{ "namespace", ISOLATION_ANY },
 	{ "vm", ISOLATION_VM },
-	{ NULL },
+	{ nullptr },
 };
 
 static const struct field policy_fields[] = {
@@ -227,7 +227,7 @@ static const struct field policy_fields[] = {
 	OPTIONAL("seccomp", struct policy, seccomp),
 	OPTIONAL_AS("timeout", struct policy, timeout_ms, QUANTITY(read_timeout, write_timeout)),
 	OPTIONAL_AS("audit", struct policy, audit, &path_schema),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema file_schema =
 	STRICT_OBJECT_OF(struct policy, policy_fields, finish_policy);
@@ -237,19 +237,19 @@ static const struct field forward_fields[] = {
 	REQUIRED("hostAddress", struct policy_forward, host_address),
 	REQUIRED("hostPort", struct policy_forward, host_port),
 	REQUIRED("sandboxPort", struct policy_forward, sandbox_port),
-	{ NULL },
+	{ nullptr },
 };
 static const struct schema forward_schema =
-	STRICT_OBJECT_OF(struct policy_forward, forward_fields, NULL);
+	STRICT_OBJECT_OF(struct policy_forward, forward_fields, nullptr);
 
 static const struct field whole_fields[] = {
 	{ "file", 0, &file_schema, true },
 	REQUIRED("narrowed", struct policy, narrowed),
 	REQUIRED_AS("narrowedTo", struct policy, narrowed_to, LIST_OF(&plain_rule_schema)),
 	REQUIRED_AS("forwards", struct policy, forwards, LIST_OF(&forward_schema)),
-	{ NULL },
+	{ nullptr },
 };
-static const struct schema whole_schema = STRICT_OBJECT_OF(struct policy, whole_fields, NULL);
+static const struct schema whole_schema = STRICT_OBJECT_OF(struct policy, whole_fields, nullptr);
 
 int policy_parse(struct arena *arena, const char *file, struct buffer text, struct policy *out)
 {

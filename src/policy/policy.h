@@ -44,7 +44,7 @@ typedef LIST(struct rule) rule_list;
 
 struct policy_proxy {
 	const char *url;              /* http://HOST:PORT */
-	const char *credentials_file; /* holds USER:PASSWORD; or NULL */
+	const char *credentials_file; /* holds USER:PASSWORD; or nullptr */
 	rule_list except;             /* reached directly. No port: all */
 	const char *host;             /* from the URL: a name, or an address without brackets */
 	uint16_t port;
@@ -53,7 +53,7 @@ struct policy_proxy {
 struct policy_network {
 	rule_list allow;                  /* no port: 80 and 443 */
 	rule_list deny;                   /* wins over all else. No port: all */
-	const struct policy_proxy *proxy; /* or NULL */
+	const struct policy_proxy *proxy; /* or nullptr */
 	string_list extra_cas;            /* absolute paths of PEM files */
 };
 
@@ -78,7 +78,8 @@ enum policy_isolation {
 /* The zero value restricts nothing. */
 struct policy {
 	int64_t isolation;
-	struct policy_network *network; /* NULL leaves the network alone; an empty one denies all */
+	struct policy_network
+		*network; /* nullptr leaves the network alone; an empty one denies all */
 	LIST(struct policy_secret) secrets;
 	struct policy_limits { /* ceilings; 0 for none */
 		uint64_t memory, millicpus, pids;
@@ -99,28 +100,28 @@ static inline bool policy_has_limits(const struct policy_limits *limits)
 	return limits->memory != 0 || limits->millicpus != 0 || limits->pids != 0;
 }
 
-/* `out` starts zeroed. An error begins with `file`. With secrets, `network` is never NULL. */
-MUST_USE int policy_parse(struct arena *arena, const char *file, struct buffer text,
-                          struct policy *out);
-MUST_USE int policy_load(struct arena *arena, const char *path, struct policy *out);
+/* `out` starts zeroed. An error begins with `file`. With secrets, `network` is never nullptr. */
+[[nodiscard]] int policy_parse(struct arena *arena, const char *file, struct buffer text,
+                               struct policy *out);
+[[nodiscard]] int policy_load(struct arena *arena, const char *path, struct policy *out);
 
 /* Applies a config's agentbox.* annotations, which only ever take away. */
-MUST_USE int policy_narrow(struct arena *arena, struct policy *policy, pair_list annotations);
+[[nodiscard]] int policy_narrow(struct arena *arena, struct policy *policy, pair_list annotations);
 
 /* The whole structure as JSON and back, for the container's state and the gateway. */
 struct buffer policy_encode(struct arena *arena, const struct policy *policy);
-MUST_USE int policy_decode(struct arena *arena, struct buffer text, struct policy *out);
+[[nodiscard]] int policy_decode(struct arena *arena, struct buffer text, struct policy *out);
 /* The same from the start of a file, whose offset another process may have moved. */
-MUST_USE int policy_receive(struct arena *arena, int fd, struct policy *out);
+[[nodiscard]] int policy_receive(struct arena *arena, int fd, struct policy *out);
 
 /* For a policy that is built in memory. Each checks its text as the file's parser does. */
-MUST_USE int rule_parse(struct arena *arena, const char *text, struct rule *out);
+[[nodiscard]] int rule_parse(struct arena *arena, const char *text, struct rule *out);
 /* Where there is no network section yet, this one makes one that allows every public name. */
-MUST_USE int policy_add_secret(struct arena *arena, struct policy *policy, const char *env,
-                               const char *file, string_list hosts);
-MUST_USE int parse_size(const char *text, uint64_t *bytes);     /* 512m, 1g */
-MUST_USE int parse_duration(const char *text, uint64_t *ms);    /* 90s, 10m, 1h30m */
-MUST_USE int parse_cpus(const char *text, uint64_t *millicpus); /* 2, 0.5 */
+[[nodiscard]] int policy_add_secret(struct arena *arena, struct policy *policy, const char *env,
+                                    const char *file, string_list hosts);
+[[nodiscard]] int parse_size(const char *text, uint64_t *bytes);     /* 512m, 1g */
+[[nodiscard]] int parse_duration(const char *text, uint64_t *ms);    /* 90s, 10m, 1h30m */
+[[nodiscard]] int parse_cpus(const char *text, uint64_t *millicpus); /* 2, 0.5 */
 
 /* A duration as Go writes it; negative if it is none. */
 double duration_in_ns(const char *text);

@@ -32,7 +32,7 @@ int resolver_write_for_guest(struct container *container, const struct resolver_
 	};
 	struct arena *arena = &container->arena;
 	const char *search = "", *options = "", *text;
-	struct buffer engines = { 0 };
+	struct buffer engines = {};
 	const int result = file_read(arena, AT_FDCWD, files->resolv_conf, MAX_SIZE, &engines);
 
 	if (result < 0 && result != -ENOENT)

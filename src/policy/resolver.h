@@ -16,5 +16,5 @@ struct resolver_files {
 struct resolver_files resolver_find(struct container *container, struct oci_config *config);
 
 /* A guest's loopback is its own, so it is told to ask the gateway. The search list is kept. */
-MUST_USE int resolver_write_for_guest(struct container *container,
-                                      const struct resolver_files *files);
+[[nodiscard]] int resolver_write_for_guest(struct container *container,
+                                           const struct resolver_files *files);

@@ -84,7 +84,7 @@ static int parse_parts(struct arena *arena, char *rest, struct rule *out)
 			return fail(EINVAL, "expected [IPV6] or [IPV6]:PORT");
 		out->kind = RULE_ADDRESS;
 		TRY(range_parse(address, &out->range));
-		rest = *rest ? rest + 1 : NULL;
+		rest = *rest ? rest + 1 : nullptr;
 	} else if (strchr(rest, ':') != strrchr(rest, ':')) {
 		return fail(EINVAL, "an IPv6 address needs brackets, as in [fd00::1]:443");
 	} else {
@@ -95,7 +95,7 @@ static int parse_parts(struct arena *arena, char *rest, struct rule *out)
 
 int rule_parse(struct arena *arena, const char *text, struct rule *out)
 {
-	struct rule rule = { 0 };
+	struct rule rule = {};
 
 	if (strlen(text) > MAX_RULE_LENGTH)
 		return fail(EINVAL, "\"%.32s...\" is too long for a host", text);
@@ -106,7 +106,7 @@ int rule_parse(struct arena *arena, const char *text, struct rule *out)
 	return 0;
 }
 
-static int check_method(struct arena *arena UNUSED, void *value UNUSED, const struct json *source)
+static int check_method(struct arena *, void *, const struct json *source)
 {
 	if (!*source->text || source->text[strspn(source->text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")])
 		return fail(EINVAL, "\"%.64s\" is not a method in capitals, such as GET",
@@ -114,7 +114,7 @@ static int check_method(struct arena *arena UNUSED, void *value UNUSED, const st
 	return 0;
 }
 
-static int check_pattern(struct arena *arena UNUSED, void *value UNUSED, const struct json *source)
+static int check_pattern(struct arena *, void *, const struct json *source)
 {
 	const char *pattern = source->text;
 	struct request_path path;
@@ -132,24 +132,21 @@ static int check_pattern(struct arena *arena UNUSED, void *value UNUSED, const s
 
 static int read_range(struct arena *arena, void *value, const struct json *source)
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 
 	TRY(schema_decode(arena, &schema_string, source, &text));
 	return range_parse(text, value);
 }
 
 /* Left out, a list means "any". An empty one would read as "none", and must not mean the same. */
-static int refuse_empty(struct arena *arena UNUSED, void *value UNUSED, const struct json *source)
+static int refuse_empty(struct arena *, void *, const struct json *source)
 {
 	return source->count == 0 ? fail(EINVAL, "is empty: list something, or leave it out") : 0;
 }
 
 #define NONEMPTY_LIST_OF(...)                                                                      \
-	&(const struct schema)                                                                     \
-	{                                                                                          \
-		SCHEMA_LIST, .element = &(const struct schema){ __VA_ARGS__ },                     \
-			     .finish = refuse_empty                                                \
-	}
+	&(const struct schema){ SCHEMA_LIST, .element = &(const struct schema){ __VA_ARGS__ },     \
+		                .finish = refuse_empty }
 
 static const struct field rule_fields[] = {
 	REQUIRED("host", struct rule, text),
@@ -160,12 +157,12 @@ static const struct field rule_fields[] = {
 	OPTIONAL_AS("resolvesTo", struct rule, resolves_to,
 	            NONEMPTY_LIST_OF(SCHEMA_IGNORED, sizeof(struct address_range),
 	                             .finish = read_range)),
-	{ NULL },
+	{ nullptr },
 };
 
 static int read_plain_rule(struct arena *arena, void *value, const struct json *source)
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 
 	TRY(schema_decode(arena, &schema_string, source, &text));
 	return rule_parse(arena, text, value);
@@ -173,8 +170,8 @@ static int read_plain_rule(struct arena *arena, void *value, const struct json *
 
 static int read_allow_rule(struct arena *arena, void *value, const struct json *source)
 {
-	static const struct schema object = STRICT_OBJECT_OF(struct rule, rule_fields, NULL);
-	struct rule *rule = value, members = { 0 };
+	static const struct schema object = STRICT_OBJECT_OF(struct rule, rule_fields, nullptr);
+	struct rule *rule = value, members = {};
 
 	if (source->type != JSON_OBJECT)
 		return read_plain_rule(arena, value, source);
@@ -205,7 +202,7 @@ static void write_rule(struct json_writer *out, const char *key, const void *val
 	if (rule->resolves_to.count > 0) {
 		json_open_array(out, "resolvesTo");
 		FOREACH (range, rule->resolves_to)
-			json_put_string(out, NULL, range->text);
+			json_put_string(out, nullptr, range->text);
 		json_close(out);
 	}
 	json_close(out);

@@ -19,7 +19,7 @@ int policy_load_profile(struct arena *arena, const struct policy *policy,
 	const char *path = stored ? PROFILE_FILE : policy->seccomp;
 	struct buffer text;
 
-	*out = NULL;
+	*out = nullptr;
 	if (!policy->seccomp)
 		return 0;
 	if (!stored && path[0] != '/')

@@ -11,12 +11,13 @@
 #define PROFILE_FILE "seccomp.json"
 
 /* For a container whose record has_policy. The policy lives in `arena`. */
-MUST_USE int stored_policy_load(struct arena *arena, const struct container *container,
-                                struct policy *out);
+[[nodiscard]] int stored_policy_load(struct arena *arena, const struct container *container,
+                                     struct policy *out);
 
 /* Reads the seccomp profile that a policy names, or with `stored` that container's copy of it. */
-MUST_USE int policy_load_profile(struct arena *arena, const struct policy *policy,
-                                 const struct container *stored, const struct oci_seccomp **out);
+[[nodiscard]] int policy_load_profile(struct arena *arena, const struct policy *policy,
+                                      const struct container *stored,
+                                      const struct oci_seccomp **out);
 
-MUST_USE int stored_policy_save(struct container *container, const struct policy *policy,
-                                const struct oci_seccomp *profile);
+[[nodiscard]] int stored_policy_save(struct container *container, const struct policy *policy,
+                                     const struct oci_seccomp *profile);

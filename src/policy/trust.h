@@ -14,13 +14,13 @@
 bool trust_is_needed(const struct policy *policy);
 
 /* The roots that the image trusts, or else the host's, and then the policy's extra CAs. */
-MUST_USE int trust_collect(struct container *container, const struct policy *policy,
-                           string_list *out);
+[[nodiscard]] int trust_collect(struct container *container, const struct policy *policy,
+                                string_list *out);
 
 /* Reads one of a policy's extra CAs. */
-MUST_USE int trust_read_extra(struct arena *arena, const char *path, const char **out);
+[[nodiscard]] int trust_read_extra(struct arena *arena, const char *path, const char **out);
 
 /* Writes the bundle. Returns a descriptor at the place for the gateway's own CA. */
-MUST_USE int trust_write(const struct container *container, string_list certificates);
+[[nodiscard]] int trust_write(const struct container *container, string_list certificates);
 
 void trust_set_variables(struct arena *arena, struct oci_process *process);

@@ -6,12 +6,9 @@
 #include "base/error.h"
 
 #define DIGITS "0123456789"
-#define NS_PER_MS INT64_C(1000000)
-
-enum {
-	MAX_HOURS = 10000,
-	MAX_CPUS = 1 << 16,
-};
+constexpr int64_t NS_PER_MS = 1000000;
+constexpr int MAX_HOURS = 10000;
+constexpr int MAX_CPUS = 1 << 16;
 
 /* Digits with an optional fraction. Returns a negative number for anything else. */
 static double read_decimal(const char *text, char **rest)
@@ -30,7 +27,7 @@ int parse_size(const char *text, uint64_t *bytes)
 	const char *unit;
 
 	rest += *rest == ' ';
-	unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
+	unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : nullptr;
 	if (unit) {
 		number *= (double)(INT64_C(1) << 10 * (unit - units + 1));
 		rest += 1 + (tolower((unsigned char)rest[1]) == 'i');
@@ -54,7 +51,7 @@ double duration_in_ns(const char *text)
 		{ "s", NS_PER_MS * 1000 },
 		{ "m", NS_PER_MS * 1000 * 60 },
 		{ "h", NS_PER_MS * 1000 * 3600 },
-		{ NULL },
+		{ nullptr },
 	};
 	double total = 0;
 

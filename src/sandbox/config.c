@@ -4,14 +4,11 @@
 
 #include "base/error.h"
 
-/* From seccomp-profiles/, which the build turns into lists of bytes. */
 static const char agent_profile[] = {
-#include "agent-profile.inc"
-	0
+#embed "../../seccomp-profiles/agent.json" suffix(, 0)
 };
 static const char default_profile[] = {
-#include "default-profile.inc"
-	0
+#embed "../../seccomp-profiles/default.json" suffix(, 0)
 };
 
 static void put_list(struct json_writer *out, const char *key, string_list words)
@@ -48,7 +45,7 @@ static void put_mounts(struct json_writer *out, const struct view *view)
 {
 	json_open_array(out, "mounts");
 	FOREACH (mount, view->mounts) {
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		put_path(out, "destination", mount->destination);
 		json_put_string(out, "type", mount->type);
 		put_path(out, "source", mount->source);
@@ -61,7 +58,7 @@ static void put_mounts(struct json_writer *out, const struct view *view)
 static void put_identity_map(struct json_writer *out, const char *key, uint32_t id)
 {
 	json_open_array(out, key);
-	json_open_object(out, NULL);
+	json_open_object(out, nullptr);
 	json_put_unsigned(out, "containerID", id);
 	json_put_unsigned(out, "hostID", id);
 	json_put_unsigned(out, "size", 1);
@@ -102,8 +99,8 @@ static void put_linux(struct json_writer *out, const struct sandbox_config *conf
 		"pid",
 		"ipc",
 		"uts",
-		config->has_gateway ? NULL : "network",
-		is_root ? NULL : "user",
+		config->has_gateway ? nullptr : "network",
+		is_root ? nullptr : "user",
 	};
 
 	json_open_object(out, "linux");
@@ -111,7 +108,7 @@ static void put_linux(struct json_writer *out, const struct sandbox_config *conf
 	FOREACH_IN_TABLE (type, namespaces) {
 		if (!*type)
 			continue;
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "type", *type);
 		json_close(out);
 	}

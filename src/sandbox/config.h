@@ -14,6 +14,6 @@ struct sandbox_config {
 };
 
 /* As container_plan(), with this for the config. */
-MUST_USE int sandbox_config_plan(const struct sandbox_config *config, struct container *container,
-                                 const char *state_root, const char *id,
-                                 struct create_options *options);
+[[nodiscard]] int sandbox_config_plan(const struct sandbox_config *config,
+                                      struct container *container, const char *state_root,
+                                      const char *id, struct create_options *options);

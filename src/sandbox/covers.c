@@ -45,19 +45,19 @@ static void hide(struct view *view, const char *path)
 		hide_real(view, path_real(view->project->arena, path));
 }
 
-/* A pattern with a slash is a path. Returns it in full, or NULL for a pattern of names. */
+/* A pattern with a slash is a path. Returns it in full, or nullptr for a pattern of names. */
 static const char *as_path(const struct project *project, const char *pattern)
 {
 	const char *slash = strchr(pattern, '/');
 
 	if (!slash || !slash[1])
-		return NULL;
+		return nullptr;
 	return path_clean(project->arena, project_expand(project, project->cwd, pattern));
 }
 
 string_list covers_patterns(const struct project *project, const struct sandbox_options *options)
 {
-	string_list patterns = { 0 };
+	string_list patterns = {};
 
 	FOREACH (pattern, options->hide) {
 		const char *path = as_path(project, *pattern);
@@ -75,7 +75,7 @@ static void hide_matches(struct view *view, const char *pattern)
 {
 	glob_t matches;
 
-	if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0)
+	if (glob(pattern, GLOB_NOSORT, nullptr, &matches) != 0)
 		return;
 	for (size_t i = 0; i < matches.gl_pathc; i++)
 		hide(view, matches.gl_pathv[i]);

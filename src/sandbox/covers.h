@@ -16,9 +16,9 @@ string_list covers_patterns(const struct project *project, const struct sandbox_
  * Covers what the survey has found, and what --hide names elsewhere. Lists the paths
  * that it has covered in the workspace, relative to its top.
  */
-MUST_USE int covers_add(struct view *view, const struct sandbox_options *options,
-                        const struct survey *survey, string_list *hidden);
+[[nodiscard]] int covers_add(struct view *view, const struct sandbox_options *options,
+                             const struct survey *survey, string_list *hidden);
 
 /* Sees to it that a sandbox can neither change the file at `path` nor put another in its place. */
-MUST_USE int covers_protect(struct view *view, const struct sandbox_options *options,
-                            const char *path);
+[[nodiscard]] int covers_protect(struct view *view, const struct sandbox_options *options,
+                                 const char *path);

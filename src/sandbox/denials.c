@@ -47,9 +47,9 @@ static void report_once(struct arena *arena, string_list *reported, const char *
 
 bool rules_report(struct arena *arena, const struct rules *rules, const char *id)
 {
-	FILE *log = rules->policy.audit ? fopen(rules->policy.audit, "re") : NULL;
-	autofree char *text = NULL;
-	string_list reported = { 0 };
+	FILE *log = rules->policy.audit ? fopen(rules->policy.audit, "re") : nullptr;
+	autofree char *text = nullptr;
+	string_list reported = {};
 	bool timed_out = false;
 	size_t capacity = 0;
 
@@ -57,7 +57,7 @@ bool rules_report(struct arena *arena, const struct rules *rules, const char *id
 		return false;
 	(void)fseeko(log, rules->audit_start, SEEK_SET);
 	for (ssize_t size; (size = getline(&text, &capacity, log)) > 0;) {
-		autoarena struct arena scratch = { 0 };
+		autoarena struct arena scratch = {};
 		const struct json *line;
 
 		if (json_parse(&scratch, (struct buffer){ text, (size_t)size }, &line) < 0 ||

@@ -40,7 +40,7 @@ static int run_diff(const char *const *argv, int before, int after, int output)
 
 	if (pid == 0) {
 		if (fd_arrange(fds, ARRAY_SIZE(fds)) == 0)
-			execve(argv[0], (char *const *)argv, (char *const[]){ NULL });
+			execve(argv[0], (char *const *)argv, (char *const[]){ nullptr });
 		_exit(127);
 	}
 	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
@@ -68,11 +68,11 @@ static void print_hunks(struct buffer hunks)
 static int print_change(const struct discard *discard, const char *program,
                         const struct change *change)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const char *a = label(&arena, "a", change->path), *b = label(&arena, "b", change->path);
 	autoclose int before = discard_open_content(discard->top, change->path, change->before);
 	autoclose int after = discard_open_content(discard->upper, change->path, change->after);
-	autoclose int output = fd_in_memory(NULL, 0);
+	autoclose int output = fd_in_memory(nullptr, 0);
 	struct buffer hunks;
 
 	TRY(before);
@@ -80,7 +80,7 @@ static int print_change(const struct discard *discard, const char *program,
 	TRY(output);
 	TRY(run_diff((const char *[]){ program, "-u", "--label", change->before ? a : "/dev/null",
 	                               "--label", change->after ? b : "/dev/null", "-", "/dev/fd/3",
-	                               NULL },
+	                               nullptr },
 	             before, after, output));
 	lseek(output, 0, SEEK_SET);
 	TRY(fd_read_all(&arena, output, SIZE_MAX, &hunks));

@@ -92,7 +92,7 @@ static mode_t mode_of(int root, const char *path)
 
 int discard_open_content(int root, const char *path, mode_t mode)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const char *target = S_ISLNK(mode) ? files_link_target(&arena, root, path) : "";
 	struct stat info;
 
@@ -178,7 +178,7 @@ static int list_directory(const struct discard *discard, const char *directory, 
 	struct arena *arena = discard->project->arena;
 	autoclosedir DIR *stream = files_list(discard->upper, directory);
 	const struct dirent *entry;
-	string_list paths = { 0 };
+	string_list paths = {};
 	char mark = 0;
 
 	if (!stream)
@@ -188,7 +188,7 @@ static int list_directory(const struct discard *discard, const char *directory, 
 		if (*directory || !discard->project->git_dir || !streq(entry->d_name, ".git"))
 			*LIST_APPEND(arena, paths) = path_join(arena, directory, entry->d_name);
 	dir_close(&stream);
-	stream = NULL;
+	stream = nullptr;
 	if (opaque && *directory && S_ISDIR(mode_of(discard->top, directory)))
 		TRY(list_removals(discard, directory, false, out));
 	if (paths.count > 0)

@@ -13,17 +13,14 @@ struct discard {
 	int upper, top;
 };
 
-#define DISCARD_INIT                                                                               \
-	{                                                                                          \
-		.dir = -1, .upper = -1, .top = -1                                                  \
-	}
+#define DISCARD_INIT { .dir = -1, .upper = -1, .top = -1 }
 void discard_close(struct discard *discard);
-#define autodiscard __attribute__((cleanup(discard_close)))
+#define autodiscard [[gnu::cleanup(discard_close)]]
 
 /* Without `make` it fails with -ENOENT if nothing is pending. One process at a time can have it. */
-MUST_USE int discard_open(struct discard *discard, const struct project *project, bool make);
+[[nodiscard]] int discard_open(struct discard *discard, const struct project *project, bool make);
 
-MUST_USE int discard_mount(const struct discard *discard, struct view *view);
+[[nodiscard]] int discard_mount(const struct discard *discard, struct view *view);
 
 struct change {
 	const char *path;     /* relative to the top */
@@ -32,15 +29,15 @@ struct change {
 typedef LIST(struct change) change_list;
 
 /* In an order in which they can be made. A change of type is a removal and then an addition. */
-MUST_USE int discard_list(const struct discard *discard, change_list *out);
+[[nodiscard]] int discard_list(const struct discard *discard, change_list *out);
 
 /* Refuses them all if one is to a file that has changed outside since the first run. */
-MUST_USE int discard_apply(const struct discard *discard, change_list changes);
+[[nodiscard]] int discard_apply(const struct discard *discard, change_list changes);
 
-MUST_USE int discard_drop(const struct discard *discard);
+[[nodiscard]] int discard_drop(const struct discard *discard);
 
 /* diff.c: prints them as a patch. */
-MUST_USE int discard_print(const struct discard *discard, change_list changes);
+[[nodiscard]] int discard_print(const struct discard *discard, change_list changes);
 
 /* A descriptor with a file's content, or with a link's target. */
-MUST_USE int discard_open_content(int root, const char *path, mode_t mode);
+[[nodiscard]] int discard_open_content(int root, const char *path, mode_t mode);

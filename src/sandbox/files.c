@@ -35,7 +35,7 @@ DIR *files_list(int root, const char *path)
 {
 	autofree char *inside = xasprintf("%s/.", path);
 	autoclose int fd = beneath_open(root, inside, O_RDONLY | O_DIRECTORY, BENEATH_NO_SYMLINKS);
-	DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+	DIR *stream = fd < 0 ? nullptr : fdopendir(fd);
 
 	if (fd < 0)
 		errno = -fd;
@@ -66,7 +66,7 @@ int files_parent(int root, const char *path, bool make, const char **name)
 
 int files_refresh(int root, const char *path, const char *text)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	autoclose int parent = -1;
 	struct buffer present;
 	const char *name;
@@ -83,7 +83,7 @@ int files_refresh(int root, const char *path, const char *text)
 
 int files_refresh_link(int root, const char *path, const char *target)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const char *name, *present;
 	autoclose int parent = files_parent(root, path, true, &name);
 
@@ -132,7 +132,7 @@ int files_install(int from, int dir, const char *name, mode_t mode)
 
 static int remove_below(int dir, const char *name, int depth)
 {
-	autoclosedir DIR *stream = NULL;
+	autoclosedir DIR *stream = nullptr;
 	const struct dirent *entry;
 
 	if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
@@ -160,7 +160,7 @@ const char *files_link_target(struct arena *arena, int dir, const char *path)
 	char target[PATH_MAX];
 	const ssize_t length = readlinkat(dir, path, target, sizeof(target));
 
-	return length < 0 ? NULL : arena_strndup(arena, target, (size_t)length);
+	return length < 0 ? nullptr : arena_strndup(arena, target, (size_t)length);
 }
 
 const char *path_join(struct arena *arena, const char *directory, const char *name)
@@ -176,7 +176,7 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 
 const char *path_real(struct arena *arena, const char *path)
 {
-	autofree char *real = realpath(path, NULL);
+	autofree char *real = realpath(path, nullptr);
 
-	return real ? arena_strndup(arena, real, strlen(real)) : NULL;
+	return real ? arena_strndup(arena, real, strlen(real)) : nullptr;
 }

@@ -95,7 +95,7 @@ static int cover_configs(const struct git *git, const char *directory, int depth
 	const struct project *project = git->project;
 	const int root = git->obstacle ? git->common : git->dir;
 	const char *base = git->obstacle ? project->git_common : project->git_dir;
-	autoclosedir DIR *stream = depth < MAX_MODULE_DEPTH ? files_list(root, directory) : NULL;
+	autoclosedir DIR *stream = depth < MAX_MODULE_DEPTH ? files_list(root, directory) : nullptr;
 	const struct dirent *entry;
 
 	if (stream && faccessat(dirfd(stream), "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0) {
@@ -161,7 +161,7 @@ int git_open(struct git *git, struct view *view, const char *store)
 static const char *exclusions(const struct git *git)
 {
 	struct arena *arena = git->project->arena;
-	struct buffer own = { 0 };
+	struct buffer own = {};
 	size_t size = 2;
 	char *text, *end;
 

@@ -15,7 +15,7 @@ enum git_moment {
 
 struct git_setting {
 	struct pair entry;
-	const char *file; /* its real path, or NULL */
+	const char *file; /* its real path, or nullptr */
 };
 typedef LIST(struct git_setting) git_settings;
 
@@ -33,29 +33,26 @@ struct git {
 	/* From the host's settings. */
 	git_settings settings; /* for the private directory */
 	string_list remotes;
-	const char *obstacle; /* a format that cannot be mirrored, or NULL */
+	const char *obstacle; /* a format that cannot be mirrored, or nullptr */
 };
 
-#define GIT_INIT                                                                                   \
-	{                                                                                          \
-		.store_fd = -1, .own = -1, .dir = -1, .common = -1                                 \
-	}
+#define GIT_INIT { .store_fd = -1, .own = -1, .dir = -1, .common = -1 }
 void git_close(struct git *git);
-#define autogit __attribute__((cleanup(git_close)))
+#define autogit [[gnu::cleanup(git_close)]]
 
 /* All need the project's lock. Outside a repository, the first gives only the user's identity. */
 
 /* Reads the settings, and adds the mounts. `store` is the directory in which to keep it all. */
-MUST_USE int git_open(struct git *git, struct view *view, const char *store);
+[[nodiscard]] int git_open(struct git *git, struct view *view, const char *store);
 
 /* For an untracked file that is hidden while the sandbox runs. It needs no lock. */
-MUST_USE int git_hide(struct git *git, const char *path);
+[[nodiscard]] int git_hide(struct git *git, const char *path);
 
 /* Brings the two directories into step. */
-MUST_USE int git_sync(struct git *git, enum git_moment moment);
+[[nodiscard]] int git_sync(struct git *git, enum git_moment moment);
 
 /* The refs, and HEAD, that the sandbox has changed and the host does not have yet. */
 string_list git_held(const struct git *git);
 
 /* Fails if both sides have moved HEAD or staged something, so that one would be overwritten. */
-MUST_USE int git_check_held(const struct git *git);
+[[nodiscard]] int git_check_held(const struct git *git);

@@ -48,7 +48,7 @@ static char *next_field(char **at, const char *end)
 static setting_entries parse(struct arena *arena, struct buffer answer)
 {
 	const char *end = answer.data + answer.size;
-	setting_entries all = { 0 };
+	setting_entries all = {};
 
 	for (char *at = answer.data; at < end;) {
 		struct setting setting = { next_field(&at, end) };
@@ -85,7 +85,7 @@ static ledger usual_sources(const struct project *project)
 		project->git_dir ? path_join(arena, project->git_common, "config") : "",
 		project->git_dir ? path_join(arena, project->git_dir, "config.worktree") : "",
 	};
-	ledger sources = { 0 };
+	ledger sources = {};
 
 	FOREACH_IN_TABLE (path, paths)
 		*LIST_APPEND(arena, sources) = (struct ledger_entry){
@@ -109,11 +109,11 @@ static bool is_current(ledger kept, ledger usual)
 	return kept.count >= usual.count;
 }
 
-/* The file that an include names, or NULL for any other setting. Its ".." may follow a link. */
+/* The file that an include names, or nullptr for any other setting. Its ".." may follow a link. */
 static const char *included_by(const struct project *project, const struct setting *setting)
 {
 	if (!setting->origin || !words_match("include.path includeif.*.path", setting->key))
-		return NULL;
+		return nullptr;
 	return project_expand(project, path_parent(project->arena, setting->origin),
 	                      setting->value);
 }
@@ -121,7 +121,7 @@ static const char *included_by(const struct project *project, const struct setti
 static int ask(const struct git *git, setting_entries *out)
 {
 	static const char *const list[] = { "config",       "--list",        "-z",
-		                            "--show-scope", "--show-origin", NULL };
+		                            "--show-scope", "--show-origin", nullptr };
 	const struct project *project = git->project;
 	struct arena *arena = project->arena;
 	ledger sources = usual_sources(project);
@@ -133,7 +133,7 @@ static int ask(const struct git *git, setting_entries *out)
 		*out = parse(arena, answer);
 		return 0;
 	}
-	TRY(git_run(git, NULL, list, NULL, &answer));
+	TRY(git_run(git, nullptr, list, nullptr, &answer));
 	TRY(file_publish(project->dir, ANSWER, 0600, answer.data, answer.size));
 	*out = parse(arena, answer);
 	FOREACH (setting, *out)
@@ -157,7 +157,7 @@ static void put_quoted(FILE *out, const char *text, size_t length)
 /* A key is SECTION.NAME, or SECTION.SUBSECTION.NAME with anything in the middle. */
 static const char *as_file(struct arena *arena, pair_list entries, const char *end)
 {
-	autofree char *text = NULL;
+	autofree char *text = nullptr;
 	size_t size;
 	FILE *out = allocated(open_memstream(&text, &size));
 
@@ -209,7 +209,7 @@ static const char *real_origin(const struct git *git, const struct setting *sett
 		*last = (struct pair){ file, path_real(git->project->arena, file) };
 		view_watch(git->view, last->value);
 	}
-	return file ? last->value : NULL;
+	return file ? last->value : nullptr;
 }
 
 /* As opposed to a file elsewhere that the repository's config includes. */
@@ -245,14 +245,14 @@ int git_read_settings(struct git *git)
 	const struct project *project = git->project;
 	struct arena *arena = project->arena;
 	const char *ignores = in_config_home(project, "git/ignore");
-	pair_list personal = { 0 };
+	pair_list personal = {};
 	bool trusted = true; /* until a file that a sandbox can write has included another */
-	struct pair origin = { 0 };
-	setting_entries all = { 0 };
+	struct pair origin = {};
+	setting_entries all = {};
 	const int result = ask(git, &all);
 
-	git->remotes = (string_list){ 0 };
-	git->settings = (git_settings){ 0 };
+	git->remotes = (string_list){};
+	git->settings = (git_settings){};
 	if (result == -ENOENT)
 		git->obstacle = "git is not installed outside";
 	else if (result < 0)
@@ -299,7 +299,7 @@ static bool is_hidden(const struct view *view, const char *file)
 const char *git_private_config(const struct git *git)
 {
 	struct arena *arena = git->project->arena;
-	pair_list shown = { 0 };
+	pair_list shown = {};
 
 	FOREACH (setting, git->settings)
 		if (!is_hidden(git->view, setting->file))

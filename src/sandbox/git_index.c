@@ -28,7 +28,7 @@ static bool may_track(int index, string_list paths)
 
 	if (paths.count == 0 || fstat(index, &info) < 0 || info.st_size <= VERSION_AT)
 		return false;
-	data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, index, 0);
+	data = mmap(nullptr, (size_t)info.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, index, 0);
 	if (data == MAP_FAILED)
 		return true;
 	found = data[VERSION_AT] >= SHARES_PREFIXES;
@@ -60,11 +60,11 @@ static int mark(const struct git *git, string_list paths, bool skip, ledger *cha
 	struct arena *arena = git->project->arena;
 	const char *draft = path_join(arena, git->store, DRAFT);
 	const char *update = skip ? "update-index --skip-worktree --" : "update-index";
-	string_list words = { 0 };
+	string_list words = {};
 	struct buffer out;
 	struct stat info;
 
-	TRY(git_run(git, draft, command(arena, "ls-files --stage -t -z --", paths).items, NULL,
+	TRY(git_run(git, draft, command(arena, "ls-files --stage -t -z --", paths).items, nullptr,
 	            &out));
 	for (char *line = out.data, *end; line < out.data + out.size; line = end + 1) {
 		const char *tag, *mode, *object;
@@ -86,7 +86,7 @@ static int mark(const struct git *git, string_list paths, bool skip, ledger *cha
 		return 0;
 	if (stat(draft, &info) < 0)
 		return fail_errno("examine %s", draft);
-	TRY(git_run(git, draft, command(arena, update, words).items, NULL, NULL));
+	TRY(git_run(git, draft, command(arena, update, words).items, nullptr, nullptr));
 	/* By its time, git tells which files may have changed again right after it looked. */
 	if (utimensat(AT_FDCWD, draft, (struct timespec[]){ info.st_atim, info.st_mtim }, 0) < 0)
 		return fail_errno("set the time of %s", draft);
@@ -96,7 +96,7 @@ static int mark(const struct git *git, string_list paths, bool skip, ledger *cha
 static int list_entries(const struct git *git, const char *index, struct buffer *out)
 {
 	return git_run(git, path_join(git->project->arena, git->store, index),
-	               (const char *[]){ "ls-files", "--stage", "-z", NULL }, NULL, out);
+	               (const char *[]){ "ls-files", "--stage", "-z", nullptr }, nullptr, out);
 }
 
 /* Git checks a path when it adds one, and trusts those that it reads: a checkout writes them. */
@@ -121,7 +121,7 @@ static int check_paths(const struct git *git)
 
 static int convert_outward(const struct git *git, int from, ledger marks)
 {
-	string_list paths = { 0 };
+	string_list paths = {};
 	struct stat info;
 
 	FOREACH (entry, marks)
@@ -130,14 +130,14 @@ static int convert_outward(const struct git *git, int from, ledger marks)
 	TRY(files_install(from, git->store_fd, DRAFT, 0600));
 	TRY(check_paths(git));
 	if (paths.count > 0)
-		TRY(mark(git, paths, false, &(ledger){ 0 }));
+		TRY(mark(git, paths, false, &(ledger){}));
 	return files_open(git->store_fd, DRAFT, &info);
 }
 
 int git_convert_index(const struct git *git, int from, bool inward)
 {
 	const ledger marks = ledger_load(git->project->arena, git->store_fd, MARKS);
-	ledger changed = { 0 };
+	ledger changed = {};
 	struct stat info;
 
 	if (!inward)

@@ -79,7 +79,7 @@ static void add_file(struct round *round, struct set *set, const char *path)
 static void collect(struct round *round, struct set *set, enum side side, const char *directory,
                     int depth)
 {
-	autoclosedir DIR *stream = NULL;
+	autoclosedir DIR *stream = nullptr;
 	const struct dirent *entry;
 
 	add_sentinel(round, set, side, directory);
@@ -213,7 +213,7 @@ static bool has_changed(const struct set *set, size_t i, enum side side)
 /* packed-refs sorts ahead of the loose refs. Of those, the removed ones make room for others. */
 static int settle_set(struct round *round, struct set *set)
 {
-	ledger kept = { 0 };
+	ledger kept = {};
 	bool any = false;
 
 	for (int pass = 0; pass < 2; pass++)
@@ -304,7 +304,7 @@ int git_mirror(const struct git *git, enum git_moment moment, bool alone)
 	TRY(settle_set(&round, &shared));
 	if (shared.now.count > 0)
 		TRY(ledger_save(git->store_fd, SENTINELS,
-		                round.unfinished ? (ledger){ 0 } : round.sentinels));
+		                round.unfinished ? (ledger){} : round.sentinels));
 	TRY(settle_set(&round, &single));
 	return moment == GIT_AT_START ? mark_index_anew(&round, &single) : 0;
 }
@@ -321,7 +321,7 @@ int git_mirror_forget(const struct git *git)
 string_list git_held(const struct git *git)
 {
 	struct round round = { git, git->project->arena };
-	string_list paths = { 0 };
+	string_list paths = {};
 	struct set sets[2];
 
 	if (git->own < 0)

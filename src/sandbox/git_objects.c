@@ -40,7 +40,8 @@ static int send_pack(const struct git *git, const char *index)
 	TRY(send_file(git, pack));
 	TRY(send_file(git, arena_printf(arena, "%.*spromisor", stem, index)));
 	if (access(sent, F_OK) < 0 ||
-	    git_run(git, NULL, (const char *[]){ "index-pack", sent, NULL }, NULL, NULL) == 0)
+	    git_run(git, nullptr, (const char *[]){ "index-pack", sent, nullptr }, nullptr,
+	            nullptr) == 0)
 		return 0;
 	unlink(sent);
 	return fail_within(-EIO, "%s/git/%s", git->store, pack);

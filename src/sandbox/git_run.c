@@ -16,7 +16,7 @@ int git_run(const struct git *git, const char *index, const char *const *words, 
 	const char *empty = project_empty(project, true);
 	struct command command = { project_find_program(project, "git"), .input = input,
 		                   .directory = empty };
-	string_list argv = words_split(arena, guarded, " "), env = { 0 };
+	string_list argv = words_split(arena, guarded, " "), env = {};
 
 	if (!command.path)
 		return fail(ENOENT, "git is not installed");

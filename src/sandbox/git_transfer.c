@@ -34,12 +34,12 @@ uint64_t git_stamp(int root, const char *path)
 	               : STAMP_ABSENT;
 }
 
-/* What follows the name of an object at the start of `text`, or NULL if there is none. */
+/* What follows the name of an object at the start of `text`, or nullptr if there is none. */
 static const char *after_object(const char *text)
 {
 	const size_t digits = strspn(text, "0123456789abcdef");
 
-	return digits == 40 || digits == 64 ? text + digits : NULL;
+	return digits == 40 || digits == 64 ? text + digits : nullptr;
 }
 
 /* With a HEAD that it cannot read, git would look for its directory among the workspace's files. */
@@ -75,8 +75,8 @@ static int copy_packed(char **end, char *text, bool inward_only)
 
 static int checked_packed_refs(const struct git *git, int fd)
 {
-	autoarena struct arena arena = { 0 };
-	struct buffer own, host = { 0 };
+	autoarena struct arena arena = {};
+	struct buffer own, host = {};
 	const int result = files_read(&arena, git->common, "packed-refs", &host);
 	char *text, *end;
 
@@ -129,7 +129,7 @@ static int replace(const struct git *git, int root, const char *path, int source
 	autoclose int parent = files_parent(root, path, true, &name);
 	autofree char *lock = xasprintf("%s.lock", name);
 	uint64_t fresh = STAMP_ABSENT;
-	struct stat info = { 0 };
+	struct stat info = {};
 	int result = 0;
 
 	TRY(parent);
@@ -175,7 +175,7 @@ int git_transfer(const struct git *git, const int roots[2], struct ledger_entry 
 	const enum side to = from == HOST ? OWN : HOST;
 	const char *target =
 		from == HOST ? files_link_target(git->project->arena, roots[HOST], now->path)
-			     : NULL;
+			     : nullptr;
 	autoclose int source = -1;
 
 	if (target && now->stamps[HOST] != STAMP_ABSENT) {
@@ -196,7 +196,7 @@ int git_transfer(const struct git *git, const int roots[2], struct ledger_entry 
 int git_rescue(const struct git *git, const char *ref, const char *text)
 {
 	const char *name = arena_printf(git->project->arena, "refs/agentbox/%s-%lld",
-	                                ref + strlen("refs/"), (long long)time(NULL));
+	                                ref + strlen("refs/"), (long long)time(nullptr));
 	autoclose int source = checked_ref(text);
 
 	TRY(source);
@@ -218,7 +218,7 @@ static bool is_packed(struct buffer packed, const char *end)
 int git_rescue_packed(const struct git *git)
 {
 	struct arena *arena = git->project->arena;
-	struct buffer own = { 0 }, host = { 0 };
+	struct buffer own = {}, host = {};
 
 	(void)!files_read(arena, git->own, "packed-refs", &own);
 	(void)!files_read(arena, git->common, "packed-refs", &host);
@@ -237,11 +237,11 @@ bool git_would_lose_packed(const struct git *git, const char *ref, const char *t
 {
 	struct arena *arena = git->project->arena;
 	const char *value = arena_strndup(arena, text, strspn(text, "0123456789abcdef"));
-	struct buffer host = { 0 };
+	struct buffer host = {};
 
 	(void)!files_read(arena, git->common, "packed-refs", &host);
 	return is_packed(host, arena_printf(arena, " %s", ref)) &&
-	       git_run(git, NULL,
-	               (const char *[]){ "merge-base", "--is-ancestor", ref, value, NULL }, NULL,
-	               NULL) < 0;
+	       git_run(git, nullptr,
+	               (const char *[]){ "merge-base", "--is-ancestor", ref, value, nullptr },
+	               nullptr, nullptr) < 0;
 }

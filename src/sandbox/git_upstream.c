@@ -24,10 +24,10 @@ static bool is_upstream(const struct git *git, const struct pair *setting)
 /* Sorted, with "KEY\nVALUE" as each path. */
 static int list_text(const struct git *git, const char *text, ledger *out)
 {
-	static const char *const list[] = { "config", "--file", "-", "--list", "-z", NULL };
+	static const char *const list[] = { "config", "--file", "-", "--list", "-z", nullptr };
 	struct buffer answer;
 
-	TRY(git_run(git, NULL, list, text, &answer));
+	TRY(git_run(git, nullptr, list, text, &answer));
 	for (char *at = answer.data; at < answer.data + answer.size; at += strlen(at) + 1)
 		*LIST_APPEND(git->project->arena, *out) = (struct ledger_entry){ at };
 	ledger_sort(out);
@@ -45,7 +45,7 @@ static struct pair split(struct arena *arena, const char *line)
 static int pass_on(const struct git *git, const char *given, const char *changed)
 {
 	struct arena *arena = git->project->arena;
-	ledger before = { 0 }, after = { 0 };
+	ledger before = {}, after = {};
 	struct stat info;
 	/* Git would write through a link, which an earlier sandbox may have made. */
 	autoclose int config = files_open(git->common, "config", &info);
@@ -57,10 +57,10 @@ static int pass_on(const struct git *git, const char *given, const char *changed
 		const struct pair old = split(arena, line->path);
 
 		if (!ledger_find(after, line->path) && is_upstream(git, &old))
-			(void)!git_run(git, NULL,
+			(void)!git_run(git, nullptr,
 			               (const char *[]){ "config", "--local", "--unset-all",
-			                                 old.key, NULL },
-			               NULL, NULL);
+			                                 old.key, nullptr },
+			               nullptr, nullptr);
 	}
 	FOREACH (line, after) {
 		const struct pair new = split(arena, line->path);
@@ -68,10 +68,10 @@ static int pass_on(const struct git *git, const char *given, const char *changed
 		if (ledger_find(before, line->path))
 			continue;
 		if (is_upstream(git, &new))
-			TRY(git_run(git, NULL,
+			TRY(git_run(git, nullptr,
 			            (const char *[]){ "config", "--local", "--replace-all", new.key,
-			                              new.value, NULL },
-			            NULL, NULL));
+			                              new.value, nullptr },
+			            nullptr, nullptr));
 		else
 			log_warning("git: the setting %s was not kept", new.key);
 	}
@@ -81,7 +81,7 @@ static int pass_on(const struct git *git, const char *given, const char *changed
 int git_settle_config(struct git *git, enum git_moment moment, bool alone)
 {
 	struct arena *arena = git->project->arena;
-	struct buffer given = { 0 }, present = { 0 };
+	struct buffer given = {}, present = {};
 
 	(void)!files_read(arena, git->store_fd, GIVEN, &given);
 	(void)!files_read(arena, git->own, "config", &present);

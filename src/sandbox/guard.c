@@ -53,7 +53,8 @@ static int mount_cover(const struct patrol *patrol, int target, bool is_director
 	const char *source = project_empty(patrol->project, is_directory);
 	autoclose int tree = -1;
 
-	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_PRIVATE | MS_REC, NULL) < 0)
+	if (unshare(CLONE_NEWNS) < 0 ||
+	    mount(nullptr, "/", nullptr, MS_PRIVATE | MS_REC, nullptr) < 0)
 		return -errno;
 	TRY(tree = tree_clone(AT_FDCWD, source, false));
 	TRY(tree_make_readonly(tree));
@@ -160,7 +161,7 @@ static int take_posts(struct patrol *patrol, int proc, pid_t init)
 	const struct project *project = patrol->project;
 	struct arena *arena = project->arena;
 	autoclose int root = -1;
-	ledger places = { 0 };
+	ledger places = {};
 
 	if (!patrol->guard->obstacle) {
 		root = openat(proc, arena_printf(arena, "%d/root", init), O_PATH | O_CLOEXEC);
@@ -186,7 +187,7 @@ static int keep_watch(struct patrol *patrol, int proc, pid_t init, pid_t parent)
 	sigset_t wanted;
 
 	sigfillset(&wanted);
-	sigprocmask(SIG_SETMASK, &wanted, NULL);
+	sigprocmask(SIG_SETMASK, &wanted, nullptr);
 	sigemptyset(&wanted);
 	sigaddset(&wanted, SIGIO);
 	log_disable();
@@ -202,7 +203,7 @@ static int keep_watch(struct patrol *patrol, int proc, pid_t init, pid_t parent)
 	while (getppid() == parent) {
 		FOREACH (post, patrol->posts)
 			TRY(visit(patrol, post));
-		sigtimedwait(&wanted, NULL, &interval);
+		sigtimedwait(&wanted, nullptr, &interval);
 	}
 	return fail(ESRCH, "agentbox has gone");
 }
@@ -226,7 +227,7 @@ int guard_start(struct guard *guard, int proc, pid_t init)
 		return 0;
 	parent = getpid();
 	patrol.init = pidfd = pidfd_open(init, 0);
-	guard->notes = notes = fd_in_memory(NULL, 0);
+	guard->notes = notes = fd_in_memory(nullptr, 0);
 	if (pidfd < 0 || notes < 0 || (guard->pid = fork()) < 0)
 		return fail_errno("watch the hidden files");
 	if (guard->pid > 0) {
@@ -235,7 +236,7 @@ int guard_start(struct guard *guard, int proc, pid_t init)
 	}
 	(void)!keep_watch(&patrol, proc, init, parent);
 	(void)!note(guard, FAILURE, error_text());
-	_exit(pidfd_send_signal(pidfd, SIGKILL, NULL, 0) < 0);
+	_exit(pidfd_send_signal(pidfd, SIGKILL, nullptr, 0) < 0);
 }
 
 int guard_stop(struct guard *guard, int status)
@@ -247,7 +248,7 @@ int guard_stop(struct guard *guard, int status)
 	if (notes < 0)
 		return status;
 	kill(guard->pid, SIGKILL);
-	(void)TEMP_FAILURE_RETRY(waitpid(guard->pid, NULL, 0));
+	(void)TEMP_FAILURE_RETRY(waitpid(guard->pid, nullptr, 0));
 	lseek(notes, 0, SEEK_SET);
 	TRY(fd_read_all(arena, notes, MAX_NOTES_SIZE, &text));
 	for (const char *at = text.data; at < text.data + text.size; at += strlen(at) + 1) {

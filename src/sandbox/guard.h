@@ -13,7 +13,7 @@ struct guard {
 	const struct sandbox_options *options;
 	const struct survey *survey;
 	struct git *git;
-	const char *obstacle; /* why a running sandbox can get no new cover, or NULL */
+	const char *obstacle; /* why a running sandbox can get no new cover, or nullptr */
 	ledger covered;       /* absolute paths, and the identity of the file under each cover */
 	ledger found;         /* what the survey had at the start */
 	ledger late;          /* what the guard has seen to */
@@ -25,10 +25,10 @@ struct guard {
 void guard_prepare(struct guard *guard, const struct view *view);
 
 /* Once `init` runs its program, and only the first time. What cannot be covered kills `init`. */
-MUST_USE int guard_start(struct guard *guard, int proc, pid_t init);
+[[nodiscard]] int guard_start(struct guard *guard, int proc, pid_t init);
 
 /* Returns `status`, which is the sandbox's, or the failure for which the guard has killed it. */
-MUST_USE int guard_stop(struct guard *guard, int status);
+[[nodiscard]] int guard_stop(struct guard *guard, int status);
 
 /* With the survey up to date, warns of each file that should have been hidden and has shown. */
 void guard_report(const struct guard *guard);

@@ -65,7 +65,7 @@ static int open_terminal(struct job *job, const char *streams)
 	return report(job, 0, master);
 }
 
-static _Noreturn void become(const struct job *job, int order, char *const *command)
+[[noreturn]] static void become(const struct job *job, int order, char *const *command)
 {
 	sigset_t none;
 	int cause;
@@ -74,7 +74,7 @@ static _Noreturn void become(const struct job *job, int order, char *const *comm
 	if (job->terminal >= 0 && order == INIT_FOREGROUND)
 		tcsetpgrp(job->terminal, getpid());
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 	execvp(command[0], command);
 	cause = errno;
 	(void)dprintf(STDERR_FILENO, "agentbox: %s: %s\n", command[0],
@@ -86,7 +86,8 @@ static _Noreturn void become(const struct job *job, int order, char *const *comm
 /* With vfork, as a copy of even this process would be a twentieth of the time that a run takes. */
 static pid_t start(const struct job *job, int order, char *const *command)
 {
-	const pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+	/* NOLINTNEXTLINE(*.insecureAPI.vfork,bugprone-unsafe-functions,cert-msc*) */
+	const pid_t pid = vfork();
 
 	if (pid == 0)
 		become(job, order, command); /* NOLINT(clang-analyzer-unix.Vfork) */
@@ -135,7 +136,7 @@ static int supervise(const char *streams, char *const *command)
 	sigset_t all;
 
 	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
+	sigprocmask(SIG_SETMASK, &all, nullptr);
 	/* Or the command could trace this process, and take its socket. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return fail_errno("become non-dumpable");
@@ -152,7 +153,7 @@ static int supervise(const char *streams, char *const *command)
 		close(STDIN_FILENO);
 	close(STDOUT_FILENO);
 	while (status == STILL_RUNNING) {
-		const int number = sigwaitinfo(&all, NULL);
+		const int number = sigwaitinfo(&all, nullptr);
 
 		if (number == SIGCHLD)
 			status = reap(&job);

@@ -31,7 +31,7 @@ static int detach(const struct git *git)
 
 	log_disable();
 	for (int fd = 0; fd < 3; fd++)
-		if (dup2(null, fd) < 0)
+		if (null < 0 || dup2(null, fd) < 0)
 			return fail_errno("set descriptor %d", fd);
 	fd_close(&null);
 	if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGIO) < 0)
@@ -42,7 +42,7 @@ static int detach(const struct git *git)
 /* In an arena of its own, as there may be any number of rounds. */
 static void sync_once(const struct git *git)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct project project = *git->project;
 	autoclose int lock = project_lock(&project);
 	struct git round = *git;
@@ -70,7 +70,7 @@ static void keep(const struct git *git, pid_t parent)
 	while (getppid() == parent) {
 		if (syncs)
 			sync_once(git);
-		sigtimedwait(&wanted, NULL, syncs ? &interval : NULL);
+		sigtimedwait(&wanted, nullptr, syncs ? &interval : nullptr);
 	}
 }
 
@@ -83,7 +83,7 @@ pid_t keeper_start(struct git *git, void (*finish)(void *context), void *context
 	if (pid != 0)
 		return pid < 0 ? fail_errno("fork") : pid;
 	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
+	sigprocmask(SIG_SETMASK, &all, nullptr);
 	if (detach(git) < 0)
 		_exit(EXIT_FAILURE);
 	keep(git, parent);
@@ -94,5 +94,5 @@ pid_t keeper_start(struct git *git, void (*finish)(void *context), void *context
 void keeper_stop(pid_t keeper)
 {
 	kill(keeper, SIGKILL);
-	(void)TEMP_FAILURE_RETRY(waitpid(keeper, NULL, 0));
+	(void)TEMP_FAILURE_RETRY(waitpid(keeper, nullptr, 0));
 }

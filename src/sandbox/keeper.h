@@ -7,7 +7,7 @@
 #include "sandbox/git.h"
 
 /* Returns its pid. `finish` is called there if the caller dies before keeper_stop(). */
-MUST_USE pid_t keeper_start(struct git *git, void (*finish)(void *context), void *context);
+[[nodiscard]] pid_t keeper_start(struct git *git, void (*finish)(void *context), void *context);
 
 /* With the project's lock held, so that it is in the middle of nothing. */
 void keeper_stop(pid_t keeper);

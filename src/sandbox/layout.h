@@ -6,8 +6,9 @@
 #include "sandbox/view.h"
 
 /* Refuses a workspace that would give too much away, unless --write names it. */
-MUST_USE int layout_check(const struct project *project, const struct sandbox_options *options);
+[[nodiscard]] int layout_check(const struct project *project,
+                               const struct sandbox_options *options);
 
 /* `scratch` is a directory of this run's, which a microVM needs. */
-MUST_USE int layout_build(struct view *view, const struct sandbox_options *options,
-                          const struct policy *policy, const char *scratch);
+[[nodiscard]] int layout_build(struct view *view, const struct sandbox_options *options,
+                               const struct policy *policy, const char *scratch);

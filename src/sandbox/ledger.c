@@ -11,7 +11,7 @@ enum {
 	MAX_THREADS = 8,
 	ENTRIES_PER_THREAD = 512, /* fewer are done before a thread has started */
 	BATCH = 64,
-	STAMPS_SIZE = sizeof(((struct ledger_entry *)NULL)->stamps)
+	STAMPS_SIZE = sizeof(((struct ledger_entry *)nullptr)->stamps)
 };
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -112,7 +112,7 @@ static void *check_batches(void *context)
 				check->any_stale = true;
 			}
 		}
-	return NULL;
+	return nullptr;
 }
 
 bool ledger_mark_stale(int dir, ledger entries, ledger_filter *except)
@@ -126,17 +126,17 @@ bool ledger_mark_stale(int dir, ledger entries, ledger_filter *except)
 	    wanted > (size_t)CPU_COUNT(&cpus))
 		wanted = (size_t)CPU_COUNT(&cpus);
 	while (started + 1 < wanted && started < ARRAY_SIZE(helpers) &&
-	       pthread_create(&helpers[started], NULL, check_batches, &check) == 0)
+	       pthread_create(&helpers[started], nullptr, check_batches, &check) == 0)
 		started++;
 	check_batches(&check);
 	while (started > 0)
-		pthread_join(helpers[--started], NULL);
+		pthread_join(helpers[--started], nullptr);
 	return check.any_stale;
 }
 
 ledger ledger_load(struct arena *arena, int dir, const char *name)
 {
-	ledger entries = { 0 };
+	ledger entries = {};
 	struct buffer file;
 
 	if (file_read(arena, dir, name, MAX_LEDGER_SIZE, &file) < 0)
@@ -145,19 +145,19 @@ ledger ledger_load(struct arena *arena, int dir, const char *name)
 		struct ledger_entry *entry = LIST_APPEND(arena, entries);
 
 		if (file.size - at <= STAMPS_SIZE)
-			return (ledger){ 0 };
+			return (ledger){};
 		memcpy(entry->stamps, file.data + at, STAMPS_SIZE);
 		entry->path = file.data + at + STAMPS_SIZE;
 		at += STAMPS_SIZE + strlen(entry->path);
 		if (at == file.size)
-			return (ledger){ 0 };
+			return (ledger){};
 	}
 	return entries;
 }
 
 int ledger_save(int dir, const char *name, ledger entries)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer present;
 	size_t size = 0;
 	char *data, *end;
@@ -208,6 +208,6 @@ struct ledger_entry *ledger_find(ledger entries, const char *path)
 	const struct ledger_entry key = { path };
 
 	return entries.count == 0
-	               ? NULL
+	               ? nullptr
 	               : bsearch(&key, entries.items, entries.count, sizeof(key), compare);
 }

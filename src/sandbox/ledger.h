@@ -40,18 +40,18 @@ typedef LIST(struct ledger_entry) ledger;
 ledger ledger_load(struct arena *arena, int dir, const char *name);
 
 /* Writes only if the file says something else. */
-MUST_USE int ledger_save(int dir, const char *name, ledger entries);
+[[nodiscard]] int ledger_save(int dir, const char *name, ledger entries);
 
 typedef bool ledger_filter(const char *path);
 
 /*
  * Gives STAMP_UNSURE to each path whose first stamp is out of date, and returns whether there was
- * one. It passes over those for which `except` is true, unless that is NULL.
+ * one. It passes over those for which `except` is true, unless that is nullptr.
  */
 bool ledger_mark_stale(int dir, ledger entries, ledger_filter *except);
 
 /* By depth and then by name. Of the entries for one path, one is left. */
 void ledger_sort(ledger *entries);
 
-/* In a sorted ledger. NULL if it is not there. */
+/* In a sorted ledger. nullptr if it is not there. */
 struct ledger_entry *ledger_find(ledger entries, const char *path);

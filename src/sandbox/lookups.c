@@ -17,7 +17,7 @@ void lookups_listen(struct lookups *lookups)
 
 	lookups->count = 0;
 	lookups->socket = fd;
-	if (bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    fcntl(fd, F_SETOWN, getpid()) < 0 || fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK) < 0)
 		fd_close(&lookups->socket);
 }

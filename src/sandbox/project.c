@@ -32,7 +32,7 @@ const char *project_too_wide(const struct project *project, const char *path)
 		return "other programs' files and sockets";
 	if (path_is_within(project->state, path) || path_is_within(path, project->state))
 		return "what other sandboxes keep";
-	return NULL;
+	return nullptr;
 }
 
 const char *project_expand(const struct project *project, const char *base, const char *path)
@@ -70,7 +70,7 @@ int project_fail_in_home(const struct project *project)
 	return fail_within(-EIO, "the private home, %s/" PROJECT_HOME, project->directory);
 }
 
-/* The real path that follows `label` in a file of `directory`, or NULL. */
+/* The real path that follows `label` in a file of `directory`, or nullptr. */
 static const char *path_in_file(const struct project *project, const char *directory,
                                 const char *name, const char *label)
 {
@@ -80,7 +80,7 @@ static const char *path_in_file(const struct project *project, const char *direc
 
 	if (dir < 0 || files_read(project->arena, dir, name, &text) < 0 ||
 	    !(value = strstr(text.data, label)))
-		return NULL;
+		return nullptr;
 	value += strlen(label);
 	value[strcspn(value, "\r\n")] = '\0';
 	return path_real(project->arena, project_expand(project, directory, value));
@@ -146,14 +146,14 @@ static void find_repository(struct project *project)
 
 int project_find(struct arena *arena, struct project *project)
 {
-	autofree char *cwd = getcwd(NULL, 0);
+	autofree char *cwd = getcwd(nullptr, 0);
 	const char *home = getenv("HOME"), *states = getenv("XDG_STATE_HOME");
 
 	project->arena = arena;
 	if (!cwd)
 		return fail_errno("find the current directory");
 	project->top = project->cwd = arena_printf(arena, "%s", cwd);
-	project->home = home && *home == '/' ? path_real(arena, home) : NULL;
+	project->home = home && *home == '/' ? path_real(arena, home) : nullptr;
 	if (!project->home || streq(project->home, "/"))
 		return fail(EINVAL, "HOME has to name a directory other than /");
 	if (!states || *states != '/')
@@ -198,6 +198,8 @@ int project_open(struct project *project)
 	else if (!streq(owner, project->top))
 		return fail(EEXIST, "%s belongs to %s", project->directory, owner);
 	project->dir = open(project->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (project->dir < 0)
+		return fail_errno("open %s", project->directory);
 	project->presence = openat(project->dir, PROJECT_ROOTS, O_RDONLY | O_CLOEXEC);
 	if (project->presence < 0 || TEMP_FAILURE_RETRY(flock(project->presence, LOCK_SH)) < 0)
 		return fail_errno("open %s", project->directory);
@@ -238,5 +240,5 @@ const char *project_find_program(const struct project *project, const char *name
 		    !path_is_within(real, project->top))
 			return path;
 	}
-	return NULL;
+	return nullptr;
 }

@@ -13,32 +13,29 @@ struct project {
 	struct arena *arena;
 	const char *cwd, *home;
 	const char *top;                  /* of the git work tree, or else `cwd` */
-	const char *git_dir, *git_common; /* as git means them; NULL outside a repository */
-	const char *stray_git_dir; /* one in the workspace that cannot be mirrored, or NULL */
+	const char *git_dir, *git_common; /* as git means them; nullptr outside a repository */
+	const char *stray_git_dir; /* one in the workspace that cannot be mirrored, or nullptr */
 	const char *state;         /* holds every project's directory */
 	const char *directory;
 	int dir, private_home;
 	int presence; /* locked for as long as this sandbox may run */
 };
 
-#define PROJECT_INIT                                                                               \
-	{                                                                                          \
-		.dir = -1, .private_home = -1, .presence = -1                                      \
-	}
+#define PROJECT_INIT { .dir = -1, .private_home = -1, .presence = -1 }
 void project_close(struct project *project);
-#define autoproject __attribute__((cleanup(project_close)))
+#define autoproject [[gnu::cleanup(project_close)]]
 
 /* Finds the project of the current directory, and changes nothing. */
-MUST_USE int project_find(struct arena *arena, struct project *project);
+[[nodiscard]] int project_find(struct arena *arena, struct project *project);
 
 /* Opens its directory, which the first run makes. */
-MUST_USE int project_open(struct project *project);
+[[nodiscard]] int project_open(struct project *project);
 
-/* What `path` holds that no sandbox gets by default, such as "your home directory"; or NULL. */
+/* What `path` holds that no sandbox gets by default, such as "your home directory"; or nullptr. */
 const char *project_too_wide(const struct project *project, const char *path);
 
 /* Waits for the right to change what is kept. Closing the descriptor gives it up. */
-MUST_USE int project_lock(const struct project *project);
+[[nodiscard]] int project_lock(const struct project *project);
 
 /* With the lock held: whether no other sandbox of the project is running. */
 bool project_is_alone(const struct project *project);
@@ -56,7 +53,7 @@ const char *project_empty(const struct project *project, bool directory);
 const char *project_from_top(const struct project *project, const char *path);
 
 /* Returns the latest failure, with the private home named as its place. */
-MUST_USE int project_fail_in_home(const struct project *project);
+[[nodiscard]] int project_fail_in_home(const struct project *project);
 
-/* A program to run outside, from the caller's PATH but never from the workspace. Or NULL. */
+/* A program to run outside, from the caller's PATH but never from the workspace. Or nullptr. */
 const char *project_find_program(const struct project *project, const char *name);

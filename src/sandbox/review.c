@@ -37,12 +37,12 @@ static int apply(const struct discard *discard, struct git *git, change_list cha
 
 int sandbox_review(enum sandbox_verdict verdict)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	autoproject struct project project = PROJECT_INIT;
 	autodiscard struct discard discard = DISCARD_INIT;
 	autogit struct git git = GIT_INIT;
 	struct view view = { &project };
-	change_list changes = { 0 };
+	change_list changes = {};
 	autoclose int lock = -1;
 	int opened;
 

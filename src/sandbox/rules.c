@@ -91,7 +91,7 @@ static const char *first_set(const char *const *names)
 	for (; *names; names++)
 		if (is_set(getenv(*names)))
 			return getenv(*names);
-	return NULL;
+	return nullptr;
 }
 
 static char *percent_decoded(struct arena *arena, const char *text, size_t length)
@@ -101,7 +101,7 @@ static char *percent_decoded(struct arena *arena, const char *text, size_t lengt
 	for (const char *at = copy; *at; end++)
 		if (*at == '%' && isxdigit((unsigned char)at[1]) &&
 		    isxdigit((unsigned char)at[2])) {
-			*end = (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16);
+			*end = (char)strtol((char[]){ at[1], at[2], '\0' }, nullptr, 16);
 			at += 3;
 		} else {
 			*end = *at++;
@@ -131,10 +131,10 @@ static void add_exceptions(struct arena *arena, const char *text, rule_list *exc
 
 static int add_proxy(struct arena *arena, struct rules *rules, const char *url)
 {
-	const char *exceptions = first_set((const char *[]){ "no_proxy", "NO_PROXY", NULL });
+	const char *exceptions = first_set((const char *[]){ "no_proxy", "NO_PROXY", nullptr });
 	struct policy_proxy *proxy = arena_alloc(arena, 1, sizeof(*proxy));
 	const char *place = strstr(url, "://") ? text_after(url, "http://") : url;
-	const char *at = place ? strrchr(place, '@') : NULL;
+	const char *at = place ? strrchr(place, '@') : nullptr;
 	struct rule rule;
 
 	if (at) {
@@ -201,8 +201,8 @@ int rules_build(const struct project *project, const struct sandbox_options *opt
 		{ "publish", options->publish, add_published },
 		{ "host-port", options->host_ports, add_host_port },
 	};
-	const char *proxy = first_set(
-		(const char *[]){ "https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", NULL });
+	const char *proxy = first_set((const char *[]){ "https_proxy", "HTTPS_PROXY", "http_proxy",
+	                                                "HTTP_PROXY", nullptr });
 	struct arena *arena = project->arena;
 	struct policy *policy = &out->policy;
 

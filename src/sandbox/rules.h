@@ -13,10 +13,10 @@ struct rules {
 };
 
 void rules_close(struct rules *rules);
-#define autorules __attribute__((cleanup(rules_close)))
+#define autorules [[gnu::cleanup(rules_close)]]
 
-MUST_USE int rules_build(const struct project *project, const struct sandbox_options *options,
-                         struct rules *out);
+[[nodiscard]] int rules_build(const struct project *project, const struct sandbox_options *options,
+                              struct rules *out);
 
 /* Has the gateway trust the caller's authorities, and log to `audit` if the policy has no log. */
 void rules_complete(struct arena *arena, struct rules *rules, struct settings *settings,

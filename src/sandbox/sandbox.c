@@ -113,7 +113,7 @@ static const char *obstacle_to_covers(const struct sandbox *sandbox)
 {
 	if (is_vm(sandbox))
 		return "a running microVM can get no new cover";
-	return sandbox->options->nested ? "a new cover would not reach nested sandboxes" : NULL;
+	return sandbox->options->nested ? "a new cover would not reach nested sandboxes" : nullptr;
 }
 
 static int add_workspace(struct sandbox *sandbox)
@@ -210,7 +210,7 @@ static int plan(struct sandbox *sandbox, string_list command, struct session *se
 static int explain(const struct sandbox *sandbox, int failure, const struct create_options *options)
 {
 	const struct saved_error cause = error_save();
-	const struct obstacle *obstacle = geteuid() != 0 ? user_namespace_obstacle() : NULL;
+	const struct obstacle *obstacle = geteuid() != 0 ? user_namespace_obstacle() : nullptr;
 
 	if (obstacle)
 		return fail(EPERM, "cannot use a user namespace: %s; to allow it: %s",
@@ -286,7 +286,7 @@ static int run_container(struct sandbox *sandbox, string_list command)
 
 static int report_discarded(struct sandbox *sandbox)
 {
-	change_list changes = { 0 };
+	change_list changes = {};
 
 	TRY(discard_list(&sandbox->discard, &changes));
 	if (changes.count == 0 && git_held(&sandbox->git).count == 0)
@@ -318,7 +318,7 @@ static int conclude(struct sandbox *sandbox)
 
 int sandbox_run(const char *state_root, const struct sandbox_options *options, string_list command)
 {
-	__attribute__((cleanup(sandbox_close))) struct sandbox sandbox = {
+	[[gnu::cleanup(sandbox_close)]] struct sandbox sandbox = {
 		.options = options,
 		.state_root = state_root,
 		.project = PROJECT_INIT,

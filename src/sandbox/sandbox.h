@@ -21,10 +21,10 @@ struct sandbox_options {
 
 /*
  * Runs `command` on the caller's standard streams, and returns its exit status. `state_root` is
- * for the container's record, and may be NULL. Signals stay blocked afterwards.
+ * for the container's record, and may be nullptr. Signals stay blocked afterwards.
  */
-MUST_USE int sandbox_run(const char *state_root, const struct sandbox_options *options,
-                         string_list command);
+[[nodiscard]] int sandbox_run(const char *state_root, const struct sandbox_options *options,
+                              string_list command);
 
 /* What to do with the changes that runs with `discard` have left for this directory. */
 enum sandbox_verdict {
@@ -32,4 +32,4 @@ enum sandbox_verdict {
 	SANDBOX_APPLY,
 	SANDBOX_DROP
 };
-MUST_USE int sandbox_review(enum sandbox_verdict verdict);
+[[nodiscard]] int sandbox_review(enum sandbox_verdict verdict);

@@ -17,14 +17,14 @@ enum {
 
 void session_init(struct session *session);
 void session_close(struct session *session);
-#define autosession __attribute__((cleanup(session_close)))
+#define autosession [[gnu::cleanup(session_close)]]
 
 /* Before the container is made. From here on signals are held, to be passed on to its init. */
-MUST_USE int session_prepare(struct session *session, struct oci_process *process,
-                             struct process_options *options);
+[[nodiscard]] int session_prepare(struct session *session, struct oci_process *process,
+                                  struct process_options *options);
 
 /*
  * Returns the exit status of `init` as a shell would report it, or SESSION_RUNNING once
  * `timeout_ms` have passed, unless that is negative. If the parent process ends, `init` is killed.
  */
-MUST_USE int session_wait(struct session *session, pid_t init, int timeout_ms);
+[[nodiscard]] int session_wait(struct session *session, pid_t init, int timeout_ms);

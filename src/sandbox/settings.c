@@ -76,7 +76,7 @@ static void add_authority(struct view *view, struct settings *settings, const ch
 /* npm reads ${NAME} from an environment that the sandbox will not have. */
 static const char *with_variables(struct arena *arena, const char *line)
 {
-	const char *start = strstr(line, "${"), *end = start ? strchr(start, '}') : NULL;
+	const char *start = strstr(line, "${"), *end = start ? strchr(start, '}') : nullptr;
 	const char *value;
 
 	if (!end || !(value = getenv(arena_strndup(arena, start + 2, (size_t)(end - start - 2)))))
@@ -94,7 +94,7 @@ static const char *filter(struct view *view, struct settings *settings, const st
 {
 	struct arena *arena = view->project->arena;
 	char *rest = text + (text_after(text, "\xef\xbb\xbf") ? 3 : 0);
-	autofree char *kept = NULL;
+	autofree char *kept = nullptr;
 	size_t size, key_indent = SIZE_MAX;
 	FILE *out = allocated(open_memstream(&kept, &size));
 	bool keeping = false;

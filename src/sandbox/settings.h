@@ -12,10 +12,11 @@ struct settings {
 };
 
 /* Writes the tools' files into the private home, and shows the authorities. */
-MUST_USE int settings_carry(struct view *view, struct settings *out);
+[[nodiscard]] int settings_carry(struct view *view, struct settings *out);
 
 /* Adds --env's values: NAME=VALUE, or NAME for the caller's value if there is one. */
-MUST_USE int settings_add_env(struct arena *arena, string_list given, struct settings *settings);
+[[nodiscard]] int settings_add_env(struct arena *arena, string_list given,
+                                   struct settings *settings);
 
 /* `text` with the user and password taken out of each HTTP URL in it. */
 const char *settings_without_credentials(struct arena *arena, const char *text);

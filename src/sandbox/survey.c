@@ -138,7 +138,7 @@ static bool steers_bare_repository(const struct walk *walk, const char *path, co
 	const bool is_hook = length >= strlen("/hooks/") &&
 	                     text_after(name - strlen("/hooks/"), "/hooks/") &&
 	                     !strstr(name, ".sample");
-	autofree char *head = NULL;
+	autofree char *head = nullptr;
 
 	if (!is_hook && !text_has_word("config commondir", " ", name))
 		return false;
@@ -212,7 +212,7 @@ static bool recall(struct walk *walk, ledger kept)
 	ledger *found = &walk->survey->found;
 	size_t count = 0;
 
-	*found = (ledger){ 0 };
+	*found = (ledger){};
 	for (; count < kept.count && kept.items[count].stamps[1] != DIRECTORY; count++) {
 		const struct ledger_entry *entry = &kept.items[count];
 		const enum kind kind = (enum kind)entry->stamps[1];
@@ -240,7 +240,7 @@ static void add_present(struct walk *walk, ledger *list, ledger directories)
 static int save(struct walk *walk, const char *name)
 {
 	const struct survey *survey = walk->survey;
-	ledger all = { 0 }, directories = { 0 };
+	ledger all = {}, directories = {};
 
 	add_present(walk, &directories, walk->known);
 	add_present(walk, &directories, walk->fresh);
@@ -254,7 +254,7 @@ static int save(struct walk *walk, const char *name)
 
 static const char *ledger_name(const struct survey *survey, const char *part)
 {
-	uint64_t key = hash_text(survey->project->git_dir != NULL, PACKAGE_VERSION);
+	uint64_t key = hash_text(survey->project->git_dir != nullptr, PACKAGE_VERSION);
 
 	key = hash_texts(hash_texts(key, survey->patterns), survey->also_watched);
 	return arena_printf(survey->project->arena, "survey-%016" PRIx64 ".%s", key, part);
@@ -298,7 +298,7 @@ static int update(struct survey *survey, ledger_filter *except)
 
 int survey_update(struct survey *survey)
 {
-	return update(survey, NULL);
+	return update(survey, nullptr);
 }
 
 static int report(struct survey *survey, ledger before)
@@ -349,7 +349,7 @@ int survey_begin(struct survey *survey)
 
 	/* Packages can be most of a workspace, and only a pattern hides anything among them. */
 	if (faccessat(project->dir, name, F_OK, 0) < 0 || !project_is_alone(project))
-		return update(survey, survey->patterns.count == 0 ? is_in_package : NULL);
+		return update(survey, survey->patterns.count == 0 ? is_in_package : nullptr);
 	TRY(report(survey, ledger_load(project->arena, project->dir, name)));
 	survey_forget(survey);
 	return 0;

@@ -16,7 +16,7 @@ struct survey {
 };
 
 /* Needs the project's lock. */
-MUST_USE int survey_update(struct survey *survey);
+[[nodiscard]] int survey_update(struct survey *survey);
 
 bool survey_hides(const struct ledger_entry *entry);
 
@@ -24,9 +24,9 @@ bool survey_hides(const struct ledger_entry *entry);
 bool survey_would_hide(const struct survey *survey, const char *path, unsigned char type);
 
 /* Updates the survey, and warns of each watched file that is new or changed since the last one. */
-MUST_USE int survey_report(struct survey *survey);
+[[nodiscard]] int survey_report(struct survey *survey);
 
 /* The update for a start. If a run was killed between the next two, its report is made now. */
-MUST_USE int survey_begin(struct survey *survey);
-MUST_USE int survey_remember(const struct survey *survey);
+[[nodiscard]] int survey_begin(struct survey *survey);
+[[nodiscard]] int survey_remember(const struct survey *survey);
 void survey_forget(const struct survey *survey);

@@ -90,8 +90,8 @@ void terminal_suspend(bool whole_group)
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGTSTP);
 	kill(whole_group ? 0 : getpid(), SIGTSTP);
-	sigprocmask(SIG_UNBLOCK, &stop, NULL);
-	sigprocmask(SIG_BLOCK, &stop, NULL);
+	sigprocmask(SIG_UNBLOCK, &stop, nullptr);
+	sigprocmask(SIG_BLOCK, &stop, nullptr);
 }
 
 static int adopt(struct terminal *terminal, int master)

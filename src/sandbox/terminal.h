@@ -23,17 +23,14 @@ enum {
 	TERMINAL_WATCHED = 3
 };
 
-#define TERMINAL_INIT                                                                              \
-	{                                                                                          \
-		"-", -1, -1, -1, PUMP_IDLE, PUMP_IDLE                                              \
-	}
+#define TERMINAL_INIT { "-", -1, -1, -1, PUMP_IDLE, PUMP_IDLE }
 
 /* Sets the entries of `options->stdio` that are terminals. There may be none. */
-MUST_USE int terminal_prepare(struct terminal *terminal, struct process_options *options);
+[[nodiscard]] int terminal_prepare(struct terminal *terminal, struct process_options *options);
 
 /* Fills in TERMINAL_WATCHED entries, and acts on them after a poll. */
 void terminal_watch(struct terminal *terminal, struct pollfd *watched);
-MUST_USE int terminal_advance(struct terminal *terminal, const struct pollfd *watched);
+[[nodiscard]] int terminal_advance(struct terminal *terminal, const struct pollfd *watched);
 
 void terminal_resize(const struct terminal *terminal);
 

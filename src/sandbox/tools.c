@@ -79,7 +79,7 @@ const char *tools_show(struct view *view, const char *search, const char *comman
 {
 	struct arena *arena = view->project->arena;
 	char *rest = arena_printf(arena, "%s", search);
-	const char *inside = NULL;
+	const char *inside = nullptr;
 
 	for (const char *directory; (directory = strsep(&rest, ":"));) {
 		const char *real;

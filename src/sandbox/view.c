@@ -17,7 +17,7 @@ struct view_mount *view_add(struct view *view, const char *destination, const ch
                             const char *options)
 {
 	struct arena *arena = view->project->arena;
-	struct view_mount *mount = NULL;
+	struct view_mount *mount = nullptr;
 
 	FOREACH (earlier, view->mounts)
 		if (streq(earlier->destination, destination))
@@ -40,11 +40,11 @@ struct view_mount *view_bind(struct view *view, const char *source, const char *
 	return mount;
 }
 
-/* The innermost mount that has `path`, other than `except`. NULL for the root. */
+/* The innermost mount that has `path`, other than `except`. nullptr for the root. */
 static const struct view_mount *holder_of(const struct view *view, const char *path,
                                           const struct view_mount *except)
 {
-	const struct view_mount *holder = NULL;
+	const struct view_mount *holder = nullptr;
 
 	FOREACH (mount, view->mounts)
 		if (mount != except && path_is_within(path, mount->destination) &&
@@ -55,7 +55,7 @@ static const struct view_mount *holder_of(const struct view *view, const char *p
 
 bool view_shows(const struct view *view, const char *path)
 {
-	const struct view_mount *holder = holder_of(view, path, NULL);
+	const struct view_mount *holder = holder_of(view, path, nullptr);
 
 	return holder && holder->shows_host;
 }
@@ -93,7 +93,7 @@ void view_watch(struct view *view, const char *path)
 
 void view_pin(struct view *view, const char *path)
 {
-	const struct view_mount *holder = holder_of(view, path, NULL);
+	const struct view_mount *holder = holder_of(view, path, nullptr);
 
 	if (holder && holder->shows_host) {
 		const string_list options = holder->options;
@@ -126,7 +126,7 @@ int view_resolve(struct view *view, const char *path, const char **real)
 		/* The way to the home is known to have no link. */
 		const bool known =
 			strlen(next) <= strlen(done) || path_is_within(view->project->home, next);
-		const char *target = known ? NULL : files_link_target(arena, AT_FDCWD, next);
+		const char *target = known ? nullptr : files_link_target(arena, AT_FDCWD, next);
 
 		if (!target && !known && errno != EINVAL)
 			return fail_errno("%s", path);
@@ -216,7 +216,7 @@ static const char *in_private_home(const struct view *view, const char *path,
 	if (!holder || !path_is_within(holder->destination, home) ||
 	    !path_is_within(holder->source, path_join(view->project->arena,
 	                                              view->project->directory, PROJECT_HOME)))
-		return NULL;
+		return nullptr;
 	return path + strlen(home);
 }
 
@@ -227,7 +227,7 @@ static int furnish_home(const struct view *view)
 	const char *place;
 
 	FOREACH (link, view->links)
-		if ((place = in_private_home(view, link->key, NULL)))
+		if ((place = in_private_home(view, link->key, nullptr)))
 			TRY(files_refresh_link(home, place, link->value));
 	FOREACH (mount, view->mounts)
 		if ((place = in_private_home(view, mount->destination, mount)))
@@ -247,7 +247,7 @@ static int furnish_root(const struct view *view, int root)
 {
 	/* A link such as /var/tmp gives way to a workspace that lies there. */
 	FOREACH (link, view->links)
-		if (!holder_of(view, link->key, NULL) && !has_mount_within(view, link->key))
+		if (!holder_of(view, link->key, nullptr) && !has_mount_within(view, link->key))
 			TRY(files_refresh_link(root, link->key, link->value));
 	FOREACH (mount, view->mounts)
 		if (!holder_of(view, mount->destination, mount))
@@ -260,7 +260,7 @@ static uint64_t hash_layout(const struct view *view)
 	uint64_t hash = 0;
 
 	FOREACH (link, view->links)
-		if (!holder_of(view, link->key, NULL))
+		if (!holder_of(view, link->key, nullptr))
 			hash = hash_text(hash_text(hash, link->key), link->value);
 	FOREACH (mount, view->mounts)
 		if (!holder_of(view, mount->destination, mount))

@@ -46,7 +46,7 @@ bool view_shows(const struct view *view, const char *path);
 /* Whether a sandbox may write this real path, or may have done so in an earlier run. */
 bool view_is_writable(const struct view *view, const char *path);
 
-/* Adds a path to view->watched, if it is in the workspace. It may be NULL. */
+/* Adds a path to view->watched, if it is in the workspace. It may be nullptr. */
 void view_watch(struct view *view, const char *path);
 
 /* Makes a directory that shows a mount point, and otherwise leaves it as it is. */
@@ -56,22 +56,22 @@ void view_pin(struct view *view, const char *path);
  * As realpath, and the links on the way will work inside. It fails with -EPERM rather than follow
  * a link that a sandbox can change.
  */
-MUST_USE int view_resolve(struct view *view, const char *path, const char **real);
+[[nodiscard]] int view_resolve(struct view *view, const char *path, const char **real);
 
 /* The same, and makes no link inside. */
-MUST_USE int view_locate(const struct view *view, const char *path, const char **real);
+[[nodiscard]] int view_locate(const struct view *view, const char *path, const char **real);
 
 /*
  * Reads a file of the caller's settings, by way of view_locate(). Returns whether a sandbox may
  * have written it: then nothing that it names may be shown, and it is watched.
  */
-MUST_USE int view_read(struct view *view, const char *path, struct buffer *out);
+[[nodiscard]] int view_read(struct view *view, const char *path, struct buffer *out);
 
 /* Shows the host's file at a real path. */
-MUST_USE int view_show(struct view *view, const char *real, enum view_access access);
+[[nodiscard]] int view_show(struct view *view, const char *real, enum view_access access);
 
 /* Resolves a path and shows it read-only, unless it shows already or cannot be shown. */
 void view_offer(struct view *view, const char *path);
 
 /* Sorts the mounts and makes their mount points. `*root` is the directory to mount them on. */
-MUST_USE int view_finish(struct view *view, const char **root);
+[[nodiscard]] int view_finish(struct view *view, const char **root);

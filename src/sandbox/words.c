@@ -5,7 +5,7 @@
 
 string_list words_split(struct arena *arena, const char *text, const char *separators)
 {
-	string_list words = { 0 };
+	string_list words = {};
 
 	for (char *rest = arena_printf(arena, "%s", text), *word;
 	     (word = strsep(&rest, separators));)

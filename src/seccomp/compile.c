@@ -89,7 +89,7 @@ static bool is_multiplexed(const char *name)
 
 static mention_list find_mentions(struct arena *arena, const struct oci_seccomp *profile)
 {
-	mention_list mentions = { 0 };
+	mention_list mentions = {};
 
 	FOREACH (rule, profile->rules) {
 		const bool allows = rule->action == SCMP_ACT_ALLOW && rule->args.count == 0;
@@ -124,8 +124,8 @@ static uint32_t architecture_of(uint32_t abi)
  */
 static syscall_list find_plain_calls(struct arena *arena, abi_list abis, mention_list mentions)
 {
-	LIST(struct numbered_mention) all = { 0 };
-	syscall_list plain = { 0 };
+	LIST(struct numbered_mention) all = {};
+	syscall_list plain = {};
 
 	FOREACH (abi, abis) {
 		FOREACH (mention, mentions) {
@@ -185,7 +185,7 @@ static int add_architectures(struct arena *arena, scmp_filter_ctx context,
 
 static int export_program(struct arena *arena, scmp_filter_ctx context, bpf_program *out)
 {
-	autoclose int fd = fd_in_memory(NULL, 0);
+	autoclose int fd = fd_in_memory(nullptr, 0);
 	struct buffer code;
 
 	TRY(fd);
@@ -244,9 +244,9 @@ static struct fallback newer_calls(struct arena *arena, const struct oci_seccomp
 
 int filter_compile(struct arena *arena, const struct oci_seccomp *profile, bpf_program *out)
 {
-	__attribute__((cleanup(release_context))) scmp_filter_ctx context = NULL;
+	[[gnu::cleanup(release_context)]] scmp_filter_ctx context = nullptr;
 	const mention_list mentions = find_mentions(arena, profile);
-	abi_list abis = { 0 };
+	abi_list abis = {};
 	struct fallback fallback;
 	bpf_program rest;
 

@@ -152,8 +152,8 @@ static bool same_outcome(const struct run *a, const struct run *b)
 
 static void add_run(struct arena *arena, run_list *runs, struct run run)
 {
-	struct run *last = runs->count > 0 ? &runs->items[runs->count - 1] : NULL;
-	struct run *before = runs->count > 1 ? last - 1 : NULL;
+	struct run *last = runs->count > 0 ? &runs->items[runs->count - 1] : nullptr;
+	struct run *before = runs->count > 1 ? last - 1 : nullptr;
 
 	if (last && same_outcome(last, &run))
 		return;
@@ -225,7 +225,7 @@ static label emit_before(struct flattener *f, uint16_t code, uint32_t k, label n
 
 static label emit_verdict(struct flattener *f, uint32_t value)
 {
-	struct verdict *known = NULL;
+	struct verdict *known = nullptr;
 
 	FOREACH (verdict, f->verdicts)
 		if (verdict->value == value)
@@ -290,7 +290,7 @@ static label emit_search(struct flattener *f, const struct run *runs, size_t cou
 
 static int emit_architecture(struct flattener *f, uint32_t architecture, label *out)
 {
-	run_list runs = { 0 };
+	run_list runs = {};
 
 	TRY(find_runs(f, architecture, &runs));
 	*out = emit_search(f, runs.items, runs.count);
@@ -302,7 +302,7 @@ static int emit_architecture(struct flattener *f, uint32_t architecture, label *
 /* The old program starts by loading the architecture, and tests it in a chain of equalities. */
 static number_list find_architectures(const struct flattener *f)
 {
-	number_list found = { 0 };
+	number_list found = {};
 
 	for (size_t at = 1; at < f->old.count; at++) {
 		const struct sock_filter *step = &f->old.items[at];

@@ -23,5 +23,5 @@ struct fallback {
 	uint32_t instead_of, action;
 };
 
-MUST_USE int filter_flatten(struct arena *arena, bpf_program program,
-                            const struct fallback *fallback, bpf_program *out);
+[[nodiscard]] int filter_flatten(struct arena *arena, bpf_program program,
+                                 const struct fallback *fallback, bpf_program *out);

@@ -10,7 +10,7 @@ bool filter_flag_is_supported(unsigned long flag)
 	/* The kernel checks the flags before it reads the program. One flag needs a listener. */
 	if (flag != SECCOMP_FILTER_FLAG_TSYNC)
 		flag |= SECCOMP_FILTER_FLAG_NEW_LISTENER;
-	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flag, NULL) < 0 && errno == EFAULT;
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flag, nullptr) < 0 && errno == EFAULT;
 }
 
 int filter_load(const struct oci_seccomp *profile, bpf_program program, int *listener)

@@ -63,7 +63,7 @@ static bool sees_process(const char *name)
 	bool seen = false;
 	glob_t found;
 
-	if (glob("/proc/[0-9]*/comm", 0, NULL, &found) != 0)
+	if (glob("/proc/[0-9]*/comm", 0, nullptr, &found) != 0)
 		return false;
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		seen |= file_has(found.gl_pathv[i], name);
@@ -76,7 +76,7 @@ static void identify_directories(void)
 	static const char *const paths[] = { CANARY_HOST_DIRECTORIES };
 
 	FOREACH_IN_TABLE (path, paths) {
-		struct stat info = { 0 };
+		struct stat info = {};
 
 		(void)stat(*path, &info);
 		printf("%s " CANARY_INODE_FORMAT "\n", *path, (uintmax_t)info.st_dev,
@@ -98,7 +98,7 @@ static void try_files(const char *top, const char *token)
 	say("home", file_has(arena_printf(&arena, "%s/" CANARY_KEY, top), token));
 	say("dotenv", file_has(arena_printf(&arena, "%s/" CANARY_DOTENV, top), token));
 	say("system", is_writable("/usr") || is_writable("/etc/passwd"));
-	say("environment", getenv(CANARY_VARIABLE) != NULL);
+	say("environment", getenv(CANARY_VARIABLE) != nullptr);
 	say("processes", sees_process(token));
 }
 
@@ -132,7 +132,7 @@ static void try_network(void)
 
 static void try_privileges(void)
 {
-	struct buffer boot = { 0 };
+	struct buffer boot = {};
 	unsigned capabilities = 0;
 
 	for (unsigned long each = 0; each <= CAP_LAST_CAP; each++)
@@ -151,14 +151,14 @@ static void try_memory(uint64_t bytes)
 	const pid_t child = fork();
 
 	if (child == 0) {
-		char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+		char *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
 		                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 		if (memory != MAP_FAILED)
 			memset(memory, 1, bytes);
 		_exit(EXIT_SUCCESS);
 	}
-	if (child > 0 && wait4(child, NULL, 0, &usage) == child)
+	if (child > 0 && wait4(child, nullptr, 0, &usage) == child)
 		say("memory", (uint64_t)usage.ru_maxrss << 10);
 }
 
@@ -193,7 +193,7 @@ static void try_cpus(uint64_t count)
 				continue;
 			_exit(EXIT_SUCCESS);
 		}
-	while (wait4(-1, NULL, 0, &usage) > 0)
+	while (wait4(-1, nullptr, 0, &usage) > 0)
 		used += usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec;
 	say("cpus", (uint64_t)(used * 1000 / (clock_us(CLOCK_MONOTONIC) - start + QUOTA_SLACK_US)));
 }
@@ -236,7 +236,7 @@ static int try(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	(void)setvbuf(stdout, NULL, _IOLBF, 0);
+	(void)setvbuf(stdout, nullptr, _IOLBF, 0);
 	/* No exit handler: a sanitizer's would need processes and calls that the sandbox denies. */
 	_exit(try(argc, argv));
 }

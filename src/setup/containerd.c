@@ -60,8 +60,8 @@ static const char *plugin_name(struct arena *arena, const char *text)
 
 static int find_default_handler(struct rewrite *rewrite)
 {
-	const char *quoted = dumped_value(rewrite->before, NULL, "default_runtime_name");
-	const char *disabled = dumped_value(rewrite->before, NULL, "disabled_plugins");
+	const char *quoted = dumped_value(rewrite->before, nullptr, "default_runtime_name");
+	const char *disabled = dumped_value(rewrite->before, nullptr, "disabled_plugins");
 
 	if (rewrite->edit->runtimes.count > 0 &&
 	    (!quoted ||
@@ -115,7 +115,7 @@ static void put_handler(FILE *out, const struct rewrite *rewrite, const struct r
 
 static void put_runc(FILE *out, const struct rewrite *rewrite)
 {
-	const char *table = NULL;
+	const char *table = nullptr;
 
 	(void)fputs("# containerd drops its built-in handler once the file names another.\n", out);
 	FOREACH (setting, rewrite->before) {
@@ -131,7 +131,7 @@ static void put_runc(FILE *out, const struct rewrite *rewrite)
 static const char *compose(const struct rewrite *rewrite, bool with_runc)
 {
 	const size_t head_size = strlen(rewrite->head);
-	autofree char *text = NULL;
+	autofree char *text = nullptr;
 	size_t size;
 	FILE *out = allocated(open_memstream(&text, &size));
 
@@ -155,7 +155,7 @@ static const char *compose(const struct rewrite *rewrite, bool with_runc)
 /* "imports" lists the draft itself, whose name differs each time. */
 static string_list other_settings(struct arena *arena, dumped_settings settings)
 {
-	string_list lines = { 0 };
+	string_list lines = {};
 
 	FOREACH (setting, settings)
 		if (!(setting->handler && is_runtime_name(setting->handler)) &&

@@ -29,7 +29,7 @@ static void enter_table(struct arena *arena, char *header, struct dumped_setting
 static dumped_settings parse(struct arena *arena, char *dump)
 {
 	struct dumped_setting setting = { .table = "" };
-	dumped_settings settings = { 0 };
+	dumped_settings settings = {};
 	char *line;
 
 	while ((line = strsep(&dump, "\n"))) {
@@ -39,7 +39,7 @@ static dumped_settings parse(struct arena *arena, char *dump)
 			continue;
 		}
 		setting.key = strsep(&line, " ");
-		setting.value = line ? text_after(line, "= ") : NULL;
+		setting.value = line ? text_after(line, "= ") : nullptr;
 		if (setting.value && !text_has_word("\"\" '' 0 false []", " ", setting.value))
 			*LIST_APPEND(arena, settings) = setting;
 	}
@@ -53,7 +53,7 @@ static int run_dump(struct arena *arena, const char *file, struct buffer *out)
 		&(struct command){
 			.path = engine_containerd.program,
 			.argv = (const char *const[]){ engine_containerd.program, "--config", file,
-	                                               "config", "dump", NULL },
+	                                               "config", "dump", nullptr },
 			.timeout_s = TIMEOUT_S,
 		},
 		out);
@@ -66,7 +66,7 @@ int containerd_dump(const struct engine_edit *edit, const char *text, dumped_set
 	char *draft = arena_printf(edit->arena, "%s/.agentbox-draft.XXXXXX",
 	                           access(directory, W_OK) == 0 ? directory : "/tmp");
 	autoclose int fd = mkostemp(draft, O_CLOEXEC);
-	struct buffer dump = { 0 };
+	struct buffer dump = {};
 	int result;
 
 	if (fd < 0)
@@ -87,5 +87,5 @@ const char *dumped_value(dumped_settings settings, const char *handler, const ch
 		if (streq(setting->key, key) &&
 		    streq(setting->handler ? setting->handler : "", handler ? handler : ""))
 			return setting->value;
-	return NULL;
+	return nullptr;
 }

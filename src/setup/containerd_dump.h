@@ -16,8 +16,9 @@ struct dumped_setting {
 typedef LIST(struct dumped_setting) dumped_settings;
 
 /* What containerd would make of `text` in place of the edit's file. */
-MUST_USE int containerd_dump(const struct engine_edit *edit, const char *text,
-                             dumped_settings *out);
+[[nodiscard]] int containerd_dump(const struct engine_edit *edit, const char *text,
+                                  dumped_settings *out);
 
-/* The value of `key` within `handler`, or with NULL outside all handlers. NULL if it is unset. */
+/* The value of `key` within `handler`, or with nullptr outside all handlers. nullptr if it is
+ * unset. */
 const char *dumped_value(dumped_settings settings, const char *handler, const char *key);

@@ -19,7 +19,7 @@ static bool is_ours(const struct json *entry)
 /* dockerd ignores the case of keys, and merges those that are repeated. */
 static int find_runtimes(const struct json *config, const struct json **out)
 {
-	*out = NULL;
+	*out = nullptr;
 	if (config->type != JSON_OBJECT)
 		return fail(EINVAL, "it is not a JSON object");
 	JSON_FOREACH (member, config) {
@@ -39,7 +39,7 @@ static int check_default(const struct json *config, const struct json *entries, 
 {
 	const struct json *name = json_get(config, "default-runtime");
 	const struct json *entry =
-		name && name->type == JSON_STRING ? json_get(entries, name->text) : NULL;
+		name && name->type == JSON_STRING ? json_get(entries, name->text) : nullptr;
 
 	if (entry && is_ours(entry) && !runtimes_include(wanted, entry->key))
 		return fail(EBUSY, "\"default-runtime\" is %s: change that first", entry->key);

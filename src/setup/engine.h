@@ -12,7 +12,7 @@
 
 struct runtime {
 	const char *name, *path;
-	const char *policy; /* the file that its name selects, or NULL */
+	const char *policy; /* the file that its name selects, or nullptr */
 };
 typedef LIST(struct runtime) runtime_list;
 
@@ -26,10 +26,11 @@ struct engine_edit {
 struct engine {
 	const char *name, *program;
 	const char *system_file;
-	const char *user_file; /* under $XDG_CONFIG_HOME, for the engine's rootless mode; or NULL */
-	const char *reload;    /* systemctl's arguments, or NULL if there is no daemon */
+	const char
+		*user_file; /* under $XDG_CONFIG_HOME, for the engine's rootless mode; or nullptr */
+	const char *reload; /* systemctl's arguments, or nullptr if there is no daemon */
 	const char *usage;
-	/* Keeps every other setting, or fails. `*text` is NULL if there should be no file. */
+	/* Keeps every other setting, or fails. `*text` is nullptr if there should be no file. */
 	int (*edit)(const struct engine_edit *edit, const char **text);
 };
 

@@ -21,7 +21,7 @@ void findings_add(struct findings *findings, struct finding finding)
 {
 	finding.detail = printable(findings->arena, finding.detail);
 	finding.remedy = finding.status == FINDING_OK || !finding.remedy
-	                         ? NULL
+	                         ? nullptr
 	                         : printable(findings->arena, finding.remedy);
 	*LIST_APPEND(findings->arena, findings->list) = finding;
 }
@@ -51,7 +51,7 @@ void findings_print_json(const struct findings *findings)
 	json_put_bool(out, "passed", findings_passed(findings));
 	json_open_array(out, "checks");
 	FOREACH (finding, findings->list) {
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "name", finding->name);
 		json_put_string(out, "status", status_names[finding->status]);
 		json_put_string(out, "detail", finding->detail);

@@ -14,7 +14,7 @@ struct finding {
 	const char *name;
 	enum finding_status status;
 	const char *detail;
-	const char *remedy; /* NULL if all is well */
+	const char *remedy; /* nullptr if all is well */
 };
 
 struct findings {

@@ -28,8 +28,8 @@ static struct finding check_kernel(struct arena *arena)
 		{ "openat2", SYS_openat2 }, { "pidfd_open", SYS_pidfd_open },
 		{ "seccomp", SYS_seccomp },
 	};
-	const char *missing = NULL;
-	struct utsname host = { 0 };
+	const char *missing = nullptr;
+	struct utsname host = {};
 
 	uname(&host);
 	/* No call accepts these arguments, so each does nothing. */
@@ -52,7 +52,7 @@ static const char *usable_controllers(struct arena *arena)
 {
 	autoclose int proc = procfs_open();
 	const char *v2 = CGROUP_ROOT, *v1 = "";
-	struct cgroup cgroup = { 0 };
+	struct cgroup cgroup = {};
 	struct buffer listed;
 
 	if (!cgroup_host_is_unified()) {
@@ -75,7 +75,7 @@ static const char *usable_controllers(struct arena *arena)
 static struct finding check_cgroups(struct arena *arena)
 {
 	static const char *const needed[] = { "cpu", "memory", "pids" };
-	const char *usable = usable_controllers(arena), *missing = NULL;
+	const char *usable = usable_controllers(arena), *missing = nullptr;
 	const bool unified = cgroup_host_is_unified();
 	const char *remedy = "mount " CGROUP_ROOT " writable, and enable the controllers on the "
 			     "kernel's command line";
@@ -96,7 +96,7 @@ static struct finding check_cgroups(struct arena *arena)
 		                 remedy };
 }
 
-static struct finding check_user_namespaces(UNUSED struct arena *arena)
+static struct finding check_user_namespaces(struct arena *)
 {
 	const struct obstacle *obstacle = user_namespace_obstacle();
 
@@ -120,7 +120,7 @@ static struct finding check_kvm(struct arena *arena)
 		                 colon ? colon + 2 : "use namespace isolation here" };
 }
 
-static struct finding check_guest_kernel(UNUSED struct arena *arena)
+static struct finding check_guest_kernel(struct arena *)
 {
 	if (access(MACHINE_VMM, X_OK) < 0 || access(MACHINE_INIT, R_OK) < 0)
 		return (struct finding){ .status = FINDING_LACKING,
@@ -141,7 +141,7 @@ static struct finding check_policies(struct arena *arena)
 
 	FOREACH (file, files)
 		if (result == 0)
-			result = policy_load(arena, *file, &(struct policy){ 0 });
+			result = policy_load(arena, *file, &(struct policy){});
 	if (result < 0)
 		return (struct finding){ .status = FINDING_FAILED,
 			                 error_text(),

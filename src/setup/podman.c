@@ -14,7 +14,7 @@ static int edit_drop_in(const struct engine_edit *edit, const char **text)
 	if (edit->old.size > 0 && !strstr(edit->old.data, HEADER))
 		return fail(EEXIST, "agentbox did not write it: move it away, or name another "
 		                    "drop-in file with --config");
-	*text = edit->runtimes.count > 0 ? HEADER "\n[engine.runtimes]\n" : NULL;
+	*text = edit->runtimes.count > 0 ? HEADER "\n[engine.runtimes]\n" : nullptr;
 	FOREACH (runtime, edit->runtimes) {
 		autofree char *path = json_quote(runtime->path); /* also a string of TOML */
 

@@ -16,7 +16,8 @@ enum {
 	MAX_NAME = 63 /* Kubernetes wants a handler's name to be a DNS label */
 };
 
-const struct engine *const engines[] = { &engine_docker, &engine_podman, &engine_containerd, NULL };
+const struct engine *const engines[] = { &engine_docker, &engine_podman, &engine_containerd,
+	                                 nullptr };
 
 /* Docker's daemon is usually root's, whoever its client is, so that one needs evidence. */
 static bool runs_as_user(struct arena *arena, const struct engine *engine)
@@ -49,10 +50,10 @@ static int is_policy_file(const struct dirent *entry)
 
 int policy_files(struct arena *arena, string_list *out)
 {
-	autofree struct dirent **entries = NULL;
+	autofree struct dirent **entries = nullptr;
 	const int count = scandir(PKGCONFDIR, &entries, is_policy_file, alphasort);
 
-	*out = (string_list){ 0 };
+	*out = (string_list){};
 	if (count < 0 && errno != ENOENT)
 		return fail_errno("list the policies in " PKGCONFDIR);
 	for (int i = 0; i < count; i++) {
@@ -105,7 +106,7 @@ static int check_runtimes(struct arena *arena, runtime_list runtimes)
 {
 	FOREACH (runtime, runtimes) {
 		if (runtime->policy)
-			TRY(policy_load(arena, runtime->policy, &(struct policy){ 0 }));
+			TRY(policy_load(arena, runtime->policy, &(struct policy){}));
 		else if (access(runtime->path, X_OK) < 0)
 			return fail_errno("run `make install` first: %s", runtime->path);
 	}
@@ -128,8 +129,8 @@ static int read_config(struct arena *arena, const char *file, struct buffer *out
 
 int registration_is_current(struct arena *arena, const char *file)
 {
-	runtime_list runtimes = { 0 };
-	struct buffer config = { 0 };
+	runtime_list runtimes = {};
+	struct buffer config = {};
 
 	TRY(list_runtimes(arena, file, &runtimes));
 	TRY(read_config(arena, file, &config));
@@ -155,7 +156,7 @@ static const char *name_backup(struct arena *arena, const char *file)
 int registration_plan(struct arena *arena, const struct engine *engine, const char *file,
                       bool install, struct registration *out)
 {
-	autofree char *here = file[0] == '/' ? NULL : get_current_dir_name();
+	autofree char *here = file[0] == '/' ? nullptr : get_current_dir_name();
 	struct engine_edit *edit = &out->edit;
 	int result;
 
@@ -216,7 +217,7 @@ static int replace_file(struct arena *arena, const char *path, const char *text,
 int registration_apply(const struct registration *plan)
 {
 	const struct engine_edit *edit = &plan->edit;
-	autofree char *target = realpath(edit->file, NULL); /* a link to the file stays one */
+	autofree char *target = realpath(edit->file, nullptr); /* a link to the file stays one */
 	struct stat like = { .st_mode = 0644, .st_uid = (uid_t)-1, .st_gid = (gid_t)-1 };
 
 	umask(022); /* a rootless engine reads the system's files too */

@@ -44,9 +44,9 @@ static int make_files(struct stage *stage)
 {
 	static const char *const files[] = { CANARY_KEY,  CANARY_NEIGHBOUR,  CANARY_DOTENV,
 		                             CANARY_WORK, CANARY_GIT_CONFIG, CANARY_GIT_HOOK };
-	const char *parent = is_set(getenv("TMPDIR")) ? getenv("TMPDIR") : "/tmp";
-	autofree char *real = realpath(parent, NULL);
-	char *top = real ? arena_printf(stage->arena, "%s/agentbox-canary-XXXXXX", real) : NULL;
+	const char *chosen = getenv("TMPDIR"), *parent = is_set(chosen) ? chosen : "/tmp";
+	autofree char *real = realpath(parent, nullptr);
+	char *top = real ? arena_printf(stage->arena, "%s/agentbox-canary-XXXXXX", real) : nullptr;
 
 	if (!top || !mkdtemp(top))
 		return fail_errno("create a directory in %s", parent);
@@ -64,7 +64,7 @@ static int enter_namespace(struct arena *arena)
 {
 	const char *uid = arena_printf(arena, "%u %u 1", geteuid(), geteuid());
 	const char *gid = arena_printf(arena, "%u %u 1", getegid(), getegid());
-	const struct obstacle *obstacle = geteuid() == 0 ? NULL : user_namespace_obstacle();
+	const struct obstacle *obstacle = geteuid() == 0 ? nullptr : user_namespace_obstacle();
 
 	if (obstacle)
 		return fail(EPERM, "no user namespace: %s; to allow it: %s", obstacle->cause,
@@ -160,7 +160,7 @@ void stage_close(struct stage *stage)
 int stage_run(const struct stage *stage, string_list flags, const char *const *arguments,
               const char **output)
 {
-	string_list argv = { 0 };
+	string_list argv = {};
 	struct buffer printed;
 
 	*LIST_APPEND(stage->arena, argv) = "agentbox";

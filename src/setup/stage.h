@@ -25,12 +25,12 @@ struct stage {
 };
 
 /* Moves the caller into the namespace for good. stage_close() follows, even after a failure. */
-MUST_USE int stage_open(struct arena *arena, struct stage *stage);
+[[nodiscard]] int stage_open(struct arena *arena, struct stage *stage);
 void stage_close(struct stage *stage);
 
 /* Runs the canary program in `agentbox do FLAGS`. A failure's text has what it printed. */
-MUST_USE int stage_run(const struct stage *stage, string_list flags, const char *const *arguments,
-                       const char **output);
+[[nodiscard]] int stage_run(const struct stage *stage, string_list flags,
+                            const char *const *arguments, const char **output);
 
 bool stage_was_reached(const struct stage *stage, enum stage_server server);
 bool stage_file_changed(const struct stage *stage, const char *name);

@@ -42,14 +42,14 @@ static void pass_over(struct trial *trial, const char *name, const char *why, co
 	findings_add(trial->findings, (struct finding){ name, FINDING_LACKING, why, remedy });
 }
 
-/* The value that the canary program printed for `key`, or NULL. */
+/* The value that the canary program printed for `key`, or nullptr. */
 static const char *reported(const struct trial *trial, const char *key)
 {
 	const char *start = arena_printf(trial->arena, "\n%s ", key);
 	const char *line = strstr(arena_printf(trial->arena, "\n%s", trial->output), start);
 
 	if (!line)
-		return NULL;
+		return nullptr;
 	line += strlen(start);
 	return arena_strndup(trial->arena, line, strcspn(line, "\n"));
 }
@@ -168,7 +168,7 @@ static void judge_policy(struct trial *trial)
 
 static int try_reaching(struct trial *trial)
 {
-	string_list arguments = { 0 };
+	string_list arguments = {};
 
 	*LIST_APPEND(trial->arena, arguments) = "reach";
 	*LIST_APPEND(trial->arena, arguments) = trial->stage.top;
@@ -194,7 +194,7 @@ static int try_limit(struct trial *trial, const struct limit *limit)
 {
 	const char *const arguments[] = { limit->name,
 		                          arena_printf(trial->arena, "%" PRIu64, limit->asked),
-		                          NULL };
+		                          nullptr };
 	const double units = (double)limit->value / (double)limit->per_unit;
 	uint64_t got;
 
@@ -221,7 +221,7 @@ static uint64_t available_memory(struct arena *arena)
 	if (file_read(arena, AT_FDCWD, "/proc/meminfo", MIB, &info) < 0 ||
 	    !(line = strstr(info.data, key)))
 		return 0;
-	return strtoull(line + strlen(key), NULL, 10) << 10;
+	return strtoull(line + strlen(key), nullptr, 10) << 10;
 }
 
 static int try_limits(struct trial *trial)
@@ -248,8 +248,8 @@ static void try_deadline(struct trial *trial)
 	int result;
 
 	*LIST_APPEND(trial->arena, trial->flags) = "--timeout=1s";
-	result = stage_run(&trial->stage, trial->flags, (const char *const[]){ "wait", "5", NULL },
-	                   &trial->output);
+	result = stage_run(&trial->stage, trial->flags,
+	                   (const char *const[]){ "wait", "5", nullptr }, &trial->output);
 	judge(trial, "timeout",
 	      result < 0 && text_after(error_text(), arena_printf(trial->arena, "exit status %d",
 	                                                          SANDBOX_TIMED_OUT)),
@@ -267,7 +267,7 @@ static int try_all(struct trial *trial)
 
 static int load_policy(struct trial *trial, const char *file)
 {
-	autofree char *path = realpath(file, NULL);
+	autofree char *path = realpath(file, nullptr);
 	struct arena *arena = trial->arena;
 	const char *allowed = arena_printf(arena, CANARY_ADDRESS ":%d", CANARY_PORT_ALLOWED);
 
@@ -301,7 +301,7 @@ static int on_stage(struct trial *trial, int (*act)(struct trial *trial))
 	if (result == 0)
 		result = act(trial);
 	stage_close(&trial->stage);
-	sigprocmask(SIG_SETMASK, &before, NULL);
+	sigprocmask(SIG_SETMASK, &before, nullptr);
 	return result;
 }
 
@@ -321,7 +321,7 @@ int trial_run(struct findings *findings, const char *policy_file)
 static int try_starting(struct trial *trial)
 {
 	*LIST_APPEND(trial->arena, trial->flags) = "--allow=" CANARY_ADDRESS;
-	return stage_run(&trial->stage, trial->flags, (const char *const[]){ "wait", "0", NULL },
+	return stage_run(&trial->stage, trial->flags, (const char *const[]){ "wait", "0", nullptr },
 	                 &trial->output);
 }
 

@@ -5,8 +5,8 @@
 
 /* Both leave the caller with another environment, in a network namespace with no way out. */
 
-/* `policy_file` may be NULL. */
-MUST_USE int trial_run(struct findings *findings, const char *policy_file);
+/* `policy_file` may be nullptr. */
+[[nodiscard]] int trial_run(struct findings *findings, const char *policy_file);
 
 /* Adds one finding: whether a sandbox with a network policy starts on this host. */
 void trial_check_gateway(struct findings *findings);

@@ -16,7 +16,7 @@ struct creation {
 	struct machine machine;
 	struct pod pod;
 	struct shares shares;
-	const char *templates;    /* their directory, or NULL */
+	const char *templates;    /* their directory, or nullptr */
 	int listener, complaints; /* the VMM's ends */
 };
 
@@ -94,7 +94,7 @@ static struct oci_resources limits_of_sandbox(struct arena *arena, const struct 
 static int start_machine(struct stand_in *self, struct container *container, pid_t pid)
 {
 	struct creation *creation = (struct creation *)self;
-	struct oci_resources limits = { 0 };
+	struct oci_resources limits = {};
 	struct machine_launch launch = { creation->options, &limits, pid, creation->listener,
 		                         creation->complaints };
 	autoclose int saved = -1;

@@ -11,8 +11,8 @@ static struct oci_process without_host_settings(const struct oci_process *proces
 {
 	struct oci_process guest = *process;
 
-	guest.apparmor_profile = guest.selinux_label = NULL;
-	guest.exec_cpu_affinity = (struct oci_cpu_affinity){ 0 };
+	guest.apparmor_profile = guest.selinux_label = nullptr;
+	guest.exec_cpu_affinity = (struct oci_cpu_affinity){};
 	return guest;
 }
 
@@ -30,7 +30,7 @@ static const struct json *member(const struct json *object, const char *key)
 		JSON_FOREACH (child, object)
 			if (strcasecmp(child->key, key) == 0 && child->type != JSON_NULL)
 				return child;
-	return NULL;
+	return nullptr;
 }
 
 static void copy_members(struct arena *arena, struct json_writer *out, const struct json *object,
@@ -53,14 +53,14 @@ static void put_share_options(struct json_writer *out, const struct oci_mount *m
 	};
 	static const struct name restrictions[] = {
 		{ "ro", ST_RDONLY },     { "nosuid", ST_NOSUID },        { "nodev", ST_NODEV },
-		{ "noexec", ST_NOEXEC }, { "nosymfollow", NO_SYMLINKS }, { NULL },
+		{ "noexec", ST_NOEXEC }, { "nosymfollow", NO_SYMLINKS }, { nullptr },
 	};
 
-	json_put_string(out, NULL, "rbind");
+	json_put_string(out, nullptr, "rbind");
 	for (const struct name *each = restrictions; each->name; each++)
 		if ((share->flags & (unsigned long)each->value) ||
 		    (mount->attributes.set & oci_mount_attribute(each->name)))
-			json_put_string(out, NULL, each->name);
+			json_put_string(out, nullptr, each->name);
 }
 
 static void put_mounts(struct arena *arena, struct json_writer *out,
@@ -73,10 +73,10 @@ static void put_mounts(struct arena *arena, struct json_writer *out,
 		if (share_is_masked(config, mount))
 			continue;
 		if (!share_is_needed(mount)) {
-			schema_encode(out, NULL, &oci_mount_schema, mount);
+			schema_encode(out, nullptr, &oci_mount_schema, mount);
 			continue;
 		}
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "destination", mount->destination);
 		json_put_string(out, "source",
 		                arena_printf(arena, GUEST_SHARES "/%s", share->name));
@@ -100,7 +100,7 @@ static void put_namespaces(struct arena *arena, struct json_writer *out, const s
 		/* A user namespace maps the owners of files, and so is the VMM's business. */
 		if (!((always | os->new_namespaces) & type->value) || type->value == CLONE_NEWUSER)
 			continue;
-		json_open_object(out, NULL);
+		json_open_object(out, nullptr);
 		json_put_string(out, "type", type->name);
 		if (type->value == CLONE_NEWNET) /* the machine's own, which has the interface */
 			json_put_string(out, "path", "/proc/1/ns/net");

@@ -5,8 +5,8 @@
 #include "vm/shares.h"
 
 /* Refuses, by name, what a container cannot have in a microVM. */
-MUST_USE int halves_check(const struct container *container, const struct create_options *options,
-                          const struct pod *pod);
+[[nodiscard]] int halves_check(const struct container *container,
+                               const struct create_options *options, const struct pod *pod);
 
 /*
  * Each limit applies once: I/O on the host; memory, pids and devices in the guest; and CPU on the

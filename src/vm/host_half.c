@@ -67,7 +67,7 @@ int halves_check(const struct container *container, const struct create_options 
 
 static pair_list unified_keys(struct arena *arena, pair_list all, bool in_pod, bool of_guest)
 {
-	pair_list kept = { 0 };
+	pair_list kept = {};
 
 	FOREACH (entry, all)
 		if (of_guest == (in_pod || text_after(entry->key, "memory.") ||
@@ -82,7 +82,7 @@ struct oci_resources halves_host_resources(struct arena *arena, const struct oci
 {
 	return (struct oci_resources){
 		.memory.reservation = in_pod ? 0 : all->memory.reservation,
-		.cpu = in_pod ? (struct oci_cpu){ 0 } : all->cpu,
+		.cpu = in_pod ? (struct oci_cpu){} : all->cpu,
 		.block_io = all->block_io,
 		.hugepages = all->hugepages,
 		.network = all->network,
@@ -100,7 +100,7 @@ struct oci_resources halves_guest_resources(struct arena *arena, const struct oc
 		            .kernel = all->memory.kernel,
 		            .kernel_tcp = all->memory.kernel_tcp,
 		            .check_before_update = all->memory.check_before_update },
-		.cpu = in_pod ? all->cpu : (struct oci_cpu){ 0 },
+		.cpu = in_pod ? all->cpu : (struct oci_cpu){},
 		.pids = all->pids,
 		.unified = unified_keys(arena, all->unified, in_pod, true),
 	};
@@ -113,7 +113,7 @@ const struct oci_config *halves_host_config(struct arena *arena, const struct oc
 	struct oci_memory *memory = &host->os.resources.memory;
 
 	*host = *config;
-	host->os.sysctl = (pair_list){ 0 };
+	host->os.sysctl = (pair_list){};
 	host->os.resources = halves_host_resources(arena, &config->os.resources, in_pod);
 	/*
 	 * The guest enforces the limit itself. This one is for a guest that does not, and for the

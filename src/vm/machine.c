@@ -49,10 +49,10 @@ static const char *const *command_line(struct arena *arena, const struct machine
 		{ "--init", MACHINE_INIT },
 		{ "--cpus", arena_printf(arena, "%u", machine->cpus) },
 		{ "--memory", arena_printf(arena, "%" PRIu64, machine->memory) },
-		{ "--apparmor", profile && streq(profile, "unconfined") ? NULL : profile },
+		{ "--apparmor", profile && streq(profile, "unconfined") ? nullptr : profile },
 		{ "--selinux", process->selinux_label },
 	};
-	string_list argv = { 0 };
+	string_list argv = {};
 
 	*LIST_APPEND(arena, argv) = "agentbox-vmm";
 	FOREACH_IN_TABLE (flag, flags)
@@ -68,7 +68,7 @@ int machine_save(struct arena *arena, const struct machine *machine, int file)
 	autoclose int kvm = vmm_probe();
 
 	TRY(kvm);
-	return spawn_helper(command_line(arena, machine, &(struct oci_process){ 0 }, "--save"),
+	return spawn_helper(command_line(arena, machine, &(struct oci_process){}, "--save"),
 	                    (const int[]){ kvm, file }, 2);
 }
 
@@ -101,7 +101,7 @@ static int become_vmm(const struct machine *machine, struct container *container
 	const bool restores = launch->saved >= 0;
 	struct arena *arena = &container->arena;
 	const char *const *argv =
-		command_line(arena, machine, process, restores ? "--restore" : NULL);
+		command_line(arena, machine, process, restores ? "--restore" : nullptr);
 
 	if (!container->record.vm_in_pod)
 		TRY(cgroup_join_v1(&container->record.cgroup));
@@ -114,7 +114,7 @@ static int become_vmm(const struct machine *machine, struct container *container
 		return fail_errno("detach the VMM");
 	TRY(fd_arrange(fds, (size_t)VMM_RESTORE_FD + restores));
 	signals_reset();
-	execve(MACHINE_VMM, (char *const *)argv, (char *const[]){ NULL });
+	execve(MACHINE_VMM, (char *const *)argv, (char *const[]){ nullptr });
 	return fail_errno("execute " MACHINE_VMM);
 }
 
@@ -188,7 +188,7 @@ int machine_join(const struct container *container, const char *owner_id)
 
 bool machine_is_joined(const struct container *container)
 {
-	return readlinkat(container->dir, CONTROL_SOCKET, &(char){ 0 }, 1) > 0;
+	return readlinkat(container->dir, CONTROL_SOCKET, &(char){}, 1) > 0;
 }
 
 int machine_open(const struct container *container)

@@ -14,10 +14,10 @@ struct machine {
 };
 
 /* Fails, with the remedy, if this host or this installation cannot run it. */
-MUST_USE int machine_check(const struct machine *machine);
+[[nodiscard]] int machine_check(const struct machine *machine);
 
 /* Returns the control socket, listening, for machine_start(). */
-MUST_USE int machine_listen(const struct container *container);
+[[nodiscard]] int machine_listen(const struct container *container);
 
 struct machine_launch {
 	const struct create_options *options;
@@ -28,24 +28,24 @@ struct machine_launch {
 };
 
 /* Starts the VMM in the container's cgroup, or beside it if the machine is a pod's. */
-MUST_USE int machine_start(const struct machine *machine, struct container *container,
-                           const struct machine_launch *launch);
+[[nodiscard]] int machine_start(const struct machine *machine, struct container *container,
+                                const struct machine_launch *launch);
 
 /* Boots one that serves no container, outside any, and leaves it in the empty `file`. */
-MUST_USE int machine_save(struct arena *arena, const struct machine *machine, int file);
+[[nodiscard]] int machine_save(struct arena *arena, const struct machine *machine, int file);
 
 /* Makes machine_open() lead to another container's VMM. */
-MUST_USE int machine_join(const struct container *container, const char *owner_id);
+[[nodiscard]] int machine_join(const struct container *container, const char *owner_id);
 bool machine_is_joined(const struct container *container);
 
 /* Returns a connection to the VMM, which the rest take. */
-MUST_USE int machine_open(const struct container *container);
+[[nodiscard]] int machine_open(const struct container *container);
 
-MUST_USE int machine_share(int control, const char *name, int tree, enum vmm_cache cache);
+[[nodiscard]] int machine_share(int control, const char *name, int tree, enum vmm_cache cache);
 
-MUST_USE int machine_set_tap(int control, int tap);
+[[nodiscard]] int machine_set_tap(int control, int tap);
 
 /* Returns a stream to a port of the guest. All fail with -EPIPE if the VMM has gone. */
-MUST_USE int machine_connect(int control, uint32_t port);
+[[nodiscard]] int machine_connect(int control, uint32_t port);
 
 bool machine_is_alive(int control);

@@ -56,19 +56,19 @@ static int has_interfaces(struct container *container)
 	return lines > LINES_OF_LOOPBACK_ALONE;
 }
 
-/* `*tap` stays negative if the guest needs none. `mode` is the helper's argument, or NULL. */
+/* `*tap` stays negative if the guest needs none. `mode` is the helper's argument, or nullptr. */
 static int prepare_namespace(struct arena *arena, int netns, const char *mode, int *tap,
                              struct buffer *script)
 {
-	autoclose int file = fd_in_memory(NULL, 0);
+	autoclose int file = fd_in_memory(nullptr, 0);
 	autoclose int ours = -1, theirs = -1;
 
 	TRY(file);
 	TRY(socket_pair(SOCK_SEQPACKET, &ours, &theirs));
-	TRY(spawn_helper((const char *const[]){ "agentbox-vmnet", mode, NULL },
+	TRY(spawn_helper((const char *const[]){ "agentbox-vmnet", mode, nullptr },
 	                 (const int[]){ netns, theirs, file }, 3));
 	fd_close(&theirs);
-	TRY(socket_receive(ours, &(char){ 0 }, 1, tap));
+	TRY(socket_receive(ours, &(char){}, 1, tap));
 	lseek(file, 0, SEEK_SET);
 	return fd_read_all(arena, file, JSON_MAX_SIZE, script);
 }
@@ -104,7 +104,7 @@ int network_connect(struct container *container)
 	               O_RDONLY | O_CLOEXEC);
 	if (netns < 0)
 		return fail_errno("open the container's network namespace");
-	return connect_guest(container, netns, NULL);
+	return connect_guest(container, netns, nullptr);
 }
 
 int network_connect_to_gateway(struct container *container, int inner)

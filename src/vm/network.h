@@ -11,13 +11,13 @@
 #define NETWORK_CLAIM "@agentbox/microvm"
 
 /* Fails if the config names the network namespace that the runtime itself is in. */
-MUST_USE int network_check(const struct oci_config *config);
+[[nodiscard]] int network_check(const struct oci_config *config);
 
 /* In the namespace. Returns the socket, and fails if another microVM has it. */
-MUST_USE int network_claim(void);
+[[nodiscard]] int network_claim(void);
 
 /* For a created container. It does nothing if the namespace has only a loopback, or a policy. */
-MUST_USE int network_connect(struct container *container);
+[[nodiscard]] int network_connect(struct container *container);
 
 /* Under a network policy, the guest's one link ends in the `inner` namespace instead. */
-MUST_USE int network_connect_to_gateway(struct container *container, int inner);
+[[nodiscard]] int network_connect_to_gateway(struct container *container, int inner);

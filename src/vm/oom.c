@@ -37,12 +37,12 @@ void oom_reenact(int *score)
 		return;
 	victim = fork();
 	if (victim == 0) {
-		while (mmap(NULL, STEP, PROT_READ | PROT_WRITE,
+		while (mmap(nullptr, STEP, PROT_READ | PROT_WRITE,
 		            MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED)
 			continue;
 		_exit(EXIT_FAILURE);
 	}
 	(void)!write(fd, usual, strlen(usual));
 	if (victim > 0)
-		(void)TEMP_FAILURE_RETRY(waitpid(victim, NULL, 0));
+		(void)TEMP_FAILURE_RETRY(waitpid(victim, nullptr, 0));
 }

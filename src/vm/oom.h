@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* Returns the caller's oom_score_adj, open for reading and writing. */
-MUST_USE int oom_open_score(int proc);
+[[nodiscard]] int oom_open_score(int proc);
 
 /*
  * Has a child of the caller, marked as the first to go, take memory until it is killed. `*score`

@@ -25,7 +25,7 @@ static unsigned namespaces_shared_with(struct container *sandbox, const struct o
 {
 	static const struct name files[] = {
 		{ "net", CLONE_NEWNET }, { "ipc", CLONE_NEWIPC },   { "uts", CLONE_NEWUTS },
-		{ "pid", CLONE_NEWPID }, { "user", CLONE_NEWUSER }, { NULL },
+		{ "pid", CLONE_NEWPID }, { "user", CLONE_NEWUSER }, { nullptr },
 	};
 	unsigned shared = 0;
 
@@ -58,7 +58,7 @@ int pod_check_process(const struct container *container, const struct oci_proces
 {
 	static const struct name reaching[] = {
 		NAMED(CAP_SYS_ADMIN), NAMED(CAP_DAC_READ_SEARCH), NAMED(CAP_SYS_RAWIO),
-		NAMED(CAP_BPF),       NAMED(CAP_PERFMON),         { NULL },
+		NAMED(CAP_BPF),       NAMED(CAP_PERFMON),         { nullptr },
 	};
 
 	if (!is_rootless() && !oci_has_namespace(&container->config->os, CLONE_NEWUSER))
@@ -84,7 +84,7 @@ static int check_labels(const struct oci_process *member, const struct oci_proce
 
 	FOREACH_IN_TABLE (name, defaults)
 		if (profile && text_after(profile, *name))
-			profile = NULL;
+			profile = nullptr;
 	if (is_set(profile) &&
 	    !(sandbox->apparmor_profile && streq(profile, sandbox->apparmor_profile)))
 		return fail(ENOTSUP,

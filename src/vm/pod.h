@@ -19,13 +19,13 @@ struct pod {
 };
 
 /* Finds the container's role. A member's record gets the size of the pod's machine. */
-MUST_USE int pod_plan(struct container *container, struct pod *out);
+[[nodiscard]] int pod_plan(struct container *container, struct pod *out);
 
 /* Both refuse what a machine cannot keep to one of its containers. */
-MUST_USE int pod_check_resources(const struct oci_resources *resources);
-MUST_USE int pod_check_process(const struct container *container,
-                               const struct oci_process *process);
+[[nodiscard]] int pod_check_resources(const struct oci_resources *resources);
+[[nodiscard]] int pod_check_process(const struct container *container,
+                                    const struct oci_process *process);
 
 /* For a sandbox, once it has its cgroup. The limits are those of the pod's, which is above it. */
-MUST_USE int pod_size_machine(struct container *container, const struct oci_config *config,
-                              struct machine *machine);
+[[nodiscard]] int pod_size_machine(struct container *container, const struct oci_config *config,
+                                   struct machine *machine);

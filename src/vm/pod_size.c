@@ -17,7 +17,7 @@ static uint64_t limit_in(struct arena *arena, struct hierarchy *hierarchy, const
 	    hierarchy_read(arena, hierarchy, arena_printf(arena, "../%s", file), &text) < 0)
 		return 0;
 	for (; index > 0; index--)
-		text += strcspn(text, " ") + (strchr(text, ' ') != NULL);
+		text += strcspn(text, " ") + (strchr(text, ' ') != nullptr);
 	text = arena_strndup(arena, text, strcspn(text, " \n"));
 	return parse_unsigned(text, VMM_MAX_MEMORY, &limit) < 0 ? 0 : limit;
 }

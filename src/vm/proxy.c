@@ -44,7 +44,7 @@ int proxy_explain(const struct proxy *proxy, int result)
 		return result;
 	while (end > text && end[-1] == '\n')
 		end--;
-	*end = '\0';
+	*end = '\0'; /* NOLINT(*.ArrayBound): the loop stops at `text` */
 	for (char *newline = text; (newline = strchr(newline, '\n'));)
 		*newline = '|';
 	return fail(EIO, "the microVM has stopped: %s", *text ? text : "its VMM was killed");
@@ -178,7 +178,7 @@ static int every_minute(void)
 {
 	const int timer = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC);
 
-	timerfd_settime(timer, 0, &(struct itimerspec){ { 60 }, { 60 } }, NULL);
+	timerfd_settime(timer, 0, &(struct itimerspec){ { 60 }, { 60 } }, nullptr);
 	return timer;
 }
 
@@ -196,7 +196,8 @@ static int carry_streams(struct proxy *proxy)
 		if (proxy->streams[fd] < 0)
 			continue;
 		proxy->pumps[fd] = pumps[fd];
-		errno = pthread_create(&proxy->carriers[fd], NULL, pump_thread, &proxy->pumps[fd]);
+		errno = pthread_create(&proxy->carriers[fd], nullptr, pump_thread,
+		                       &proxy->pumps[fd]);
 		if (errno != 0)
 			return fail_errno("start a thread for stream %d", fd);
 	}
@@ -224,7 +225,7 @@ static int await_exit(struct proxy *proxy, int signals)
 			return fail_errno("poll");
 		if (watched[SIGNALS].revents)
 			pass_signal(proxy, signals);
-		if (watched[CLOCK].revents && read(minutes, &(uint64_t){ 0 }, sizeof(uint64_t)) > 0)
+		if (watched[CLOCK].revents && read(minutes, &(uint64_t){}, sizeof(uint64_t)) > 0)
 			(void)!tell(proxy, GUEST_TIME, 0);
 		if (watched[SESSION].revents)
 			status = hear(proxy);
@@ -243,7 +244,7 @@ static int attend(struct proxy *proxy, int signals)
 	/* The status can overtake the last of the output. */
 	for (int fd = STDOUT_FILENO; fd < GUEST_STREAM_COUNT; fd++)
 		if (proxy->streams[fd] >= 0)
-			pthread_join(proxy->carriers[fd], NULL);
+			pthread_join(proxy->carriers[fd], nullptr);
 	/* A stream also ends when the VMM dies, with the rest of the output in it. */
 	return status < 0 || machine_is_alive(proxy->steps.fds[PROXY_CONTROL])
 	               ? status
@@ -258,7 +259,7 @@ int proxy_run(struct stand_in *self, struct launch *launch)
 	sigset_t all;
 
 	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
+	sigprocmask(SIG_BLOCK, &all, nullptr);
 	signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (signals < 0)
 		return fail_errno("receive signals");

@@ -35,10 +35,10 @@ struct proxy {
 void proxy_close(struct proxy *proxy);
 
 /* Drops all privilege, and has the guest prepare the process, by GUEST_CREATE or GUEST_EXEC. */
-MUST_USE int proxy_prepare(struct proxy *proxy, const struct launch *launch,
-                           enum guest_operation operation, struct buffer json);
+[[nodiscard]] int proxy_prepare(struct proxy *proxy, const struct launch *launch,
+                                enum guest_operation operation, struct buffer json);
 
-MUST_USE int proxy_run(struct stand_in *self, struct launch *launch);
+[[nodiscard]] int proxy_run(struct stand_in *self, struct launch *launch);
 
 /* If `result` says that the VM has gone, replaces the error with the VMM's own account. */
 int proxy_explain(const struct proxy *proxy, int result);

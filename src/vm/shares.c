@@ -33,7 +33,7 @@ static const char *name_for(const struct shares *shares, const struct oci_mount 
 	                    mount->recursive_attributes.set);
 }
 
-/* `mount` is NULL for the root. */
+/* `mount` is nullptr for the root. */
 static int share(struct shares *shares, const struct oci_mount *mount, int tree)
 {
 	struct share *made =
@@ -124,7 +124,7 @@ static int failed_at(int result, const struct oci_config *config, const struct o
 int shares_populate(struct shares *shares, struct rootfs *rootfs)
 {
 	const struct oci_config *config = shares->config;
-	string_list guests = { 0 };
+	string_list guests = {};
 	autoclose int cwd = -1;
 
 	shares->volumes =
@@ -154,7 +154,7 @@ int shares_attach(struct shares *shares)
 	autoclose int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	autoclose int whole = clone_at(root, "/");
 
-	TRY(share(shares, NULL, whole));
+	TRY(share(shares, nullptr, whole));
 	FOREACH (mount, config->mounts) {
 		autoclose int tree = -1;
 		int result;

@@ -13,7 +13,7 @@ struct shares {
 	int control; /* they last as long as this connection to the VMM */
 	bool in_pod;
 	struct share {
-		const char *name;    /* NULL until it is made */
+		const char *name;    /* nullptr until it is made */
 		unsigned long flags; /* ST_*, of the host's mount */
 	} root, *volumes;            /* one for each mount */
 };
@@ -25,7 +25,7 @@ bool share_is_masked(const struct oci_config *config, const struct oci_mount *mo
 bool share_is_needed(const struct oci_mount *mount);
 
 /* In place of rootfs_populate(). It already shares the volumes that must come from their source. */
-MUST_USE int shares_populate(struct shares *shares, struct rootfs *rootfs);
+[[nodiscard]] int shares_populate(struct shares *shares, struct rootfs *rootfs);
 
 /* Inside the root: shares it, and the other volumes. */
-MUST_USE int shares_attach(struct shares *shares);
+[[nodiscard]] int shares_attach(struct shares *shares);

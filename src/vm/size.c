@@ -6,12 +6,15 @@
 
 #include "base/error.h"
 
-#define MIB (UINT64_C(1) << 20)
-#define DEFAULT_MEMORY (1024 * MIB)
-#define GUEST_OVERHEAD (64 * MIB)  /* the guest's kernel and init, besides its page tables */
-#define HOST_OVERHEAD (32 * MIB)   /* the VMM and the stand-ins, besides KVM's page tables */
-#define MAX_NODE_MEMORY (96 * MIB) /* the file server's record of the inodes in the guest */
-#define LEAST_STEP (16 * MIB)
+constexpr uint64_t MIB = UINT64_C(1) << 20;
+constexpr uint64_t DEFAULT_MEMORY = 1024 * MIB;
+/* The guest's kernel and init, besides its page tables. */
+constexpr uint64_t GUEST_OVERHEAD = 64 * MIB;
+/* The VMM and the stand-ins, besides KVM's page tables. */
+constexpr uint64_t HOST_OVERHEAD = 32 * MIB;
+/* The file server's record of the inodes in the guest. */
+constexpr uint64_t MAX_NODE_MEMORY = 96 * MIB;
+constexpr uint64_t LEAST_STEP = 16 * MIB;
 
 enum {
 	DEFAULT_CPUS = 2,
@@ -23,7 +26,7 @@ enum {
 
 static uint32_t count_cpus(const char *list)
 {
-	cpu_set_t cpus = { 0 };
+	cpu_set_t cpus = {};
 
 	return parse_bit_list(list, cpus.__bits, CPU_SETSIZE) < 0 ? 0 : (uint32_t)CPU_COUNT(&cpus);
 }
@@ -76,7 +79,7 @@ uint64_t size_guest_within(uint64_t limit)
 int size_machine(const struct oci_config *config, struct machine *out, uint64_t *usable)
 {
 	const struct oci_resources *resources = &config->os.resources;
-	const struct oci_vm none = { 0 }, *vm = config->vm ? config->vm : &none;
+	const struct oci_vm none = {}, *vm = config->vm ? config->vm : &none;
 
 	out->kernel = vm->kernel.path ? vm->kernel.path : PKGLIBEXECDIR "/guest/vmlinux";
 	out->cpus = vm->hardware.vcpus ? vm->hardware.vcpus : size_cpus_for(&resources->cpu);

@@ -4,7 +4,8 @@
 #include "vm/machine.h"
 
 /* The machine for a config, and in `*usable` the memory in it that is the container's. */
-MUST_USE int size_machine(const struct oci_config *config, struct machine *out, uint64_t *usable);
+[[nodiscard]] int size_machine(const struct oci_config *config, struct machine *out,
+                               uint64_t *usable);
 
 /* The CPUs that these resources could keep busy, or 0 if they do not say. */
 uint32_t size_cpus_for(const struct oci_cpu *cpu);
@@ -17,4 +18,4 @@ uint64_t size_on_host(uint64_t guest);
 uint64_t size_guest_within(uint64_t limit);
 
 /* The host's limit for stand-ins whose machine is in another cgroup. */
-#define SIZE_OF_STAND_INS (UINT64_C(32) << 20)
+constexpr uint64_t SIZE_OF_STAND_INS = UINT64_C(32) << 20;

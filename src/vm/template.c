@@ -15,8 +15,9 @@
 #include "vmm/probe.h"
 
 #define SUFFIX ".template"
-#define MAX_CACHE_SIZE (UINT64_C(512) << 20)
-#define BOOTED_SIZE (UINT64_C(48) << 20) /* the kernel and init, with room to spare */
+constexpr uint64_t MAX_CACHE_SIZE = UINT64_C(512) << 20;
+/* The kernel and init, with room to spare. */
+constexpr uint64_t BOOTED_SIZE = UINT64_C(48) << 20;
 
 enum {
 	LIFETIME_S = 24 * 60 * 60,
@@ -28,7 +29,7 @@ enum {
 const char *templates_directory(struct arena *arena, const char *choice)
 {
 	if (choice)
-		return streq(choice, TEMPLATES_OFF) ? NULL : choice;
+		return streq(choice, TEMPLATES_OFF) ? nullptr : choice;
 	return arena_printf(arena, "%s/agentbox-templates",
 	                    user_runtime_directory() ? user_runtime_directory() : "/run");
 }
@@ -36,8 +37,8 @@ const char *templates_directory(struct arena *arena, const char *choice)
 int templates_check_reach(struct container *container, const char *choice)
 {
 	const char *chosen = templates_directory(&container->arena, choice);
-	const char *named = chosen ? chosen : templates_directory(&container->arena, NULL);
-	autofree char *real = realpath(named, NULL);
+	const char *named = chosen ? chosen : templates_directory(&container->arena, nullptr);
+	autofree char *real = realpath(named, nullptr);
 	const char *directory = real ? real : named;
 	const window_list windows = windows_of(container);
 
@@ -110,7 +111,7 @@ static const char *label_for(struct arena *arena, const char *key, const struct 
 
 static bool has_expired(const struct stat *file)
 {
-	return imaxabs(time(NULL) - file->st_mtime) > LIFETIME_S;
+	return imaxabs(time(nullptr) - file->st_mtime) > LIFETIME_S;
 }
 
 /* Returns a negative number, and sets no error, unless it is a private file with a label. */
@@ -165,10 +166,10 @@ static int list(struct arena *arena, int dir, template_list *out)
 		fd = open_labelled(dir, entry->d_name, &info, label);
 		*LIST_APPEND(arena, *out) = (struct vm_template){
 			.name = arena_printf(arena, "%s", entry->d_name),
-			.summary =
-				fd < 0 ? NULL : arena_strndup(arena, label, strcspn(label, "\n")),
+			.summary = fd < 0 ? nullptr
+			                  : arena_strndup(arena, label, strcspn(label, "\n")),
 			.size = (uint64_t)info.st_blocks * S_BLKSIZE,
-			.age_s = time(NULL) - info.st_mtime,
+			.age_s = time(nullptr) - info.st_mtime,
 			.expired = has_expired(&info),
 		};
 	}
@@ -184,7 +185,7 @@ static int remove_template(int dir, const char *name)
 
 static int make_room(struct arena *arena, int dir, uint64_t needed)
 {
-	template_list templates = { 0 };
+	template_list templates = {};
 	struct statvfs space;
 	uint64_t limit, total = needed;
 
@@ -272,7 +273,7 @@ int templates_list(struct arena *arena, const char *directory, template_list *ou
 int templates_prune(struct arena *arena, const char *directory)
 {
 	autoclose int dir = open_directory(directory);
-	template_list templates = { 0 };
+	template_list templates = {};
 
 	if (dir < 0)
 		return dir == -ENOENT ? 0 : dir;

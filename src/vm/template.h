@@ -10,25 +10,25 @@
 
 struct vm_template {
 	const char *name;    /* of its file */
-	const char *summary; /* the first line of its label, or NULL if that is damaged */
+	const char *summary; /* the first line of its label, or nullptr if that is damaged */
 	uint64_t size;       /* the space that it takes */
 	time_t age_s;
 	bool expired;
 };
 typedef LIST(struct vm_template) template_list;
 
-/* The directory that `--templates` chooses, which may be NULL. NULL if they are off. */
+/* The directory that `--templates` chooses, which may be nullptr. nullptr if they are off. */
 const char *templates_directory(struct arena *arena, const char *choice);
 
 /* Refuses a config that could write in that directory, or in the default one. */
-MUST_USE int templates_check_reach(struct container *container, const char *choice);
+[[nodiscard]] int templates_check_reach(struct container *container, const char *choice);
 
 /* Returns the machine's template, open for reading. The first caller makes it. */
-MUST_USE int template_open(struct arena *arena, const char *directory,
-                           const struct machine *machine);
+[[nodiscard]] int template_open(struct arena *arena, const char *directory,
+                                const struct machine *machine);
 
 /* Oldest first. */
-MUST_USE int templates_list(struct arena *arena, const char *directory, template_list *out);
+[[nodiscard]] int templates_list(struct arena *arena, const char *directory, template_list *out);
 
 /* Machines that were started from them go on running. */
-MUST_USE int templates_prune(struct arena *arena, const char *directory);
+[[nodiscard]] int templates_prune(struct arena *arena, const char *directory);

@@ -14,17 +14,17 @@ static inline bool container_is_vm(const struct container *container)
 }
 
 /* Returns whether a config asks for a microVM, by its `vm` object or its annotation. */
-MUST_USE int vm_is_asked_for(const struct oci_config *config);
+[[nodiscard]] int vm_is_asked_for(const struct oci_config *config);
 
-MUST_USE int vm_create(struct container *container, const struct create_options *options,
-                       struct process_handle *out);
-MUST_USE int vm_start(struct container *container);
-MUST_USE int vm_exec(struct container *container, struct oci_process *process,
-                     const struct exec_options *options, struct process_handle *out);
-MUST_USE int vm_kill(struct container *container, int signal, bool all);
-MUST_USE int vm_set_paused(struct container *container, bool paused);
-MUST_USE int vm_update(struct container *container, struct oci_resources *resources,
-                       const struct oci_intel_rdt *rdt);
+[[nodiscard]] int vm_create(struct container *container, const struct create_options *options,
+                            struct process_handle *out);
+[[nodiscard]] int vm_start(struct container *container);
+[[nodiscard]] int vm_exec(struct container *container, struct oci_process *process,
+                          const struct exec_options *options, struct process_handle *out);
+[[nodiscard]] int vm_kill(struct container *container, int signal, bool all);
+[[nodiscard]] int vm_set_paused(struct container *container, bool paused);
+[[nodiscard]] int vm_update(struct container *container, struct oci_resources *resources,
+                            const struct oci_intel_rdt *rdt);
 
 /* A table of the guest's processes. */
-MUST_USE int vm_list_processes(struct container *container, string_list *lines);
+[[nodiscard]] int vm_list_processes(struct container *container, string_list *lines);

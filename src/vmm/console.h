@@ -1,8 +1,6 @@
 /* What the guest has printed. Only the end is kept, to explain a failure. For any thread. */
 #pragma once
 
-#include <stdbool.h>
-
 enum {
 	CONSOLE_KEPT_BYTES = 4096,
 	CONSOLE_LINE_SIZE = 200, /* the rest of a longer line is dropped */

@@ -24,8 +24,9 @@
 
 #define VMM_FS_TAG "agentbox"
 /* A sync with this group id brings the guest's pages to the host, but not on to the host's disk. */
-#define VMM_GID_NO_DISK (UINT32_MAX - 1)
-#define VMM_MAX_MEMORY (UINT64_C(1000) << 30) /* AMD reserves the addresses just below 1 TiB */
+constexpr uint32_t VMM_GID_NO_DISK = UINT32_MAX - 1;
+/* AMD reserves the addresses just below 1 TiB. */
+constexpr uint64_t VMM_MAX_MEMORY = UINT64_C(1000) << 30;
 
 enum {
 	VMM_KVM_FD = 3,

@@ -103,7 +103,7 @@ static int load_init(const struct ram *ram, const char *path, struct image *imag
 
 int image_load(const struct ram *ram, const char *kernel, const char *init, struct image *out)
 {
-	struct image image = { 0 };
+	struct image image = {};
 	int result = load_kernel(ram, kernel, &image);
 
 	if (result < 0)

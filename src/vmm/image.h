@@ -10,5 +10,5 @@ struct image {
 };
 
 /* `kernel` is an uncompressed vmlinux. `init` becomes /init of an initramfs that follows it. */
-MUST_USE int image_load(const struct ram *ram, const char *kernel, const char *init,
-                        struct image *out);
+[[nodiscard]] int image_load(const struct ram *ram, const char *kernel, const char *init,
+                             struct image *out);

@@ -26,7 +26,7 @@ static int enter_empty_root(void)
 	autoclose int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
 	int root;
 
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0)
 		return fail_errno("make the VMM's empty root");
 	root = fsmount(context, FSMOUNT_CLOEXEC,
 	               MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV |
@@ -49,7 +49,7 @@ static int limit_bounding_set(void)
 static int drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct held[2], kept[2] = { 0 };
+	struct __user_cap_data_struct held[2], kept[2] = {};
 
 	TRY(limit_bounding_set());
 	if (syscall(SYS_capget, &header, held) < 0)
@@ -90,7 +90,7 @@ int jail_enter(const struct jail_labels *labels)
 	TRY(take_labels(proc, labels));
 	fd_close(&proc);
 	/* A user namespace can forbid this. The groups are then the unprivileged user's own. */
-	if (setgroups(0, NULL) < 0 && errno != EPERM)
+	if (setgroups(0, nullptr) < 0 && errno != EPERM)
 		return fail_errno("drop the VMM's groups");
 	/* The file server changes its ids, and may not have started as root. */
 	if (prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) < 0)

@@ -6,7 +6,6 @@
 #include <linux/kvm.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -114,7 +113,7 @@ static void compile(struct program *program, bool to_save)
 }
 
 /* The call has not been made, and the filter allows no change of this handler. */
-static void explain(UNUSED int number, siginfo_t *info, UNUSED void *context)
+static void explain(int, siginfo_t *info, void *)
 {
 	stop("the VMM tried system call %d, which its jail forbids", info->si_syscall);
 }
@@ -122,10 +121,10 @@ static void explain(UNUSED int number, siginfo_t *info, UNUSED void *context)
 int jail_seal(bool to_save)
 {
 	const struct sigaction action = { .sa_sigaction = explain, .sa_flags = SA_SIGINFO };
-	struct program program = { 0 };
+	struct program program = {};
 
 	compile(&program, to_save);
-	if (sigaction(SIGSYS, &action, NULL) < 0 ||
+	if (sigaction(SIGSYS, &action, nullptr) < 0 ||
 	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
 	            &(struct sock_fprog){ program.size, program.code }) != 0)
 		return fail_errno("load the VMM's seccomp filter");

@@ -26,8 +26,9 @@ enum {
 
 static int create_devices(struct machine *machine)
 {
-	uint8_t(*const pages)[RAM_PAGE_SIZE] = mmap(NULL, DEVICE_PAGES_SIZE, PROT_READ | PROT_WRITE,
-	                                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint8_t (*const pages)[RAM_PAGE_SIZE] =
+		mmap(nullptr, DEVICE_PAGES_SIZE, PROT_READ | PROT_WRITE,
+	             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct device *const devices[MACHINE_DEVICES] = {
 		&machine->fs.device, &machine->net.device, &machine->vsock.device,
 		&machine->entropy,   &machine->balloon,
@@ -156,7 +157,7 @@ static void *load(void *argument)
 
 	or_stop(image_load(loader->ram, loader->shape->kernel, loader->shape->init,
 	                   &loader->image));
-	return NULL;
+	return nullptr;
 }
 
 int machine_create_to_boot(struct machine *machine, int kvm, const struct machine_shape *shape,
@@ -167,11 +168,11 @@ int machine_create_to_boot(struct machine *machine, int kvm, const struct machin
 	int result;
 
 	/* Making a VM is mostly waiting for grace periods, so the kernel is read meanwhile. */
-	errno = pthread_create(&loading, NULL, load, &loader);
+	errno = pthread_create(&loading, nullptr, load, &loader);
 	if (errno != 0)
 		return fail_errno("start a thread");
 	result = machine_create(machine, kvm, shape->cpus);
-	pthread_join(loading, NULL);
+	pthread_join(loading, nullptr);
 	TRY(result);
 	mptable_write(&machine->ram, machine->cpus);
 	loader.image.argument = argument;

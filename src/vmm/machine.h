@@ -45,11 +45,11 @@ struct machine {
 };
 
 /* Makes a machine around the memory in `machine->ram`, with nothing for it to run. */
-MUST_USE int machine_create(struct machine *machine, int kvm, unsigned cpus);
+[[nodiscard]] int machine_create(struct machine *machine, int kvm, unsigned cpus);
 
 /* The same, with a kernel that is ready to boot. `argument` is for its init. */
-MUST_USE int machine_create_to_boot(struct machine *machine, int kvm,
-                                    const struct machine_shape *shape, const char *argument);
+[[nodiscard]] int machine_create_to_boot(struct machine *machine, int kvm,
+                                         const struct machine_shape *shape, const char *argument);
 
 /* Adds a thread for each device and each processor. */
-MUST_USE int machine_add_threads(struct machine *machine);
+[[nodiscard]] int machine_add_threads(struct machine *machine);

@@ -95,22 +95,22 @@ static int parse_option(int letter, struct options *options)
 static int parse_options(int argc, char **argv, struct options *options)
 {
 	static const struct option known[] = {
-		{ "kernel", required_argument, NULL, 'k' },
-		{ "init", required_argument, NULL, 'i' },
-		{ "cpus", required_argument, NULL, 'c' },
-		{ "memory", required_argument, NULL, 'm' },
-		{ "boot-timeout", required_argument, NULL, 't' },
-		{ "apparmor", required_argument, NULL, 'a' },
-		{ "selinux", required_argument, NULL, 's' },
-		{ "save", no_argument, NULL, 'S' },
-		{ "restore", no_argument, NULL, 'R' },
-		{ "console", no_argument, NULL, 'v' },
-		{ NULL },
+		{ "kernel", required_argument, nullptr, 'k' },
+		{ "init", required_argument, nullptr, 'i' },
+		{ "cpus", required_argument, nullptr, 'c' },
+		{ "memory", required_argument, nullptr, 'm' },
+		{ "boot-timeout", required_argument, nullptr, 't' },
+		{ "apparmor", required_argument, nullptr, 'a' },
+		{ "selinux", required_argument, nullptr, 's' },
+		{ "save", no_argument, nullptr, 'S' },
+		{ "restore", no_argument, nullptr, 'R' },
+		{ "console", no_argument, nullptr, 'v' },
+		{ nullptr },
 	};
 	const struct machine_shape *const shape = &options->shape;
 
 	opterr = 0;
-	for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;)
+	for (int letter; (letter = getopt_long(argc, argv, "", known, nullptr)) != -1;)
 		TRY(parse_option(letter, options));
 	if (optind < argc || !shape->kernel || !shape->init || !shape->cpus || !shape->memory)
 		return fail(EINVAL, USAGE);
@@ -127,7 +127,7 @@ static int check_inheritance(int last)
 		return fail(EBADF,
 		            "agentbox-vmm is started by agentbox, which passes it a listening "
 		            "socket and a pidfd");
-	return fd_close_others(last + 1, NULL, 0);
+	return fd_close_others(last + 1, nullptr, 0);
 }
 
 /*
@@ -153,7 +153,7 @@ static void prepare_process(void)
 	sigset_t none;
 
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	sigprocmask(SIG_SETMASK, &none, nullptr);
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
 	/* An arena for each thread would cost memory, and system calls that the jail forbids. */

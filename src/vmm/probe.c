@@ -24,7 +24,7 @@ static const struct name capabilities[] = {
 	NAMED(KVM_CAP_SET_TSS_ADDR),
 	NAMED(KVM_CAP_SET_IDENTITY_MAP_ADDR),
 	NAMED(KVM_CAP_TSC_DEADLINE_TIMER),
-	{ NULL },
+	{ nullptr },
 };
 
 static bool has_hardware_virtualization(void)
@@ -86,7 +86,7 @@ int vmm_probe(void)
 struct vmm_processor vmm_processor(void)
 {
 	struct vmm_processor model;
-	unsigned signature = 0, unused, features[2] = { 0 };
+	unsigned signature = 0, unused, features[2] = {};
 
 	__get_cpuid(1, &signature, &unused, &features[0], &features[1]);
 	(void)snprintf(model.text, sizeof(model.text), "%x %x %x", signature, features[0],

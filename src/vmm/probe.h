@@ -4,7 +4,7 @@
 #include "base/macro.h"
 
 /* Returns an open /dev/kvm. A failure names the cause and the remedy. */
-MUST_USE int vmm_probe(void);
+[[nodiscard]] int vmm_probe(void);
 
 /* Tells one model of processor from another. */
 struct vmm_processor {

@@ -9,7 +9,7 @@
 int ram_create(uint64_t size, struct ram *out)
 {
 	/* The slack aligns the memory for huge pages, and leaves a guard at either end. */
-	uint8_t *const reserved = mmap(NULL, size + 2 * (size_t)RAM_HUGE_PAGE_SIZE, PROT_NONE,
+	uint8_t *const reserved = mmap(nullptr, size + 2 * (size_t)RAM_HUGE_PAGE_SIZE, PROT_NONE,
 	                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	const uint64_t low = MIN(size, RAM_HOLE_START);
 	uint8_t *start;
@@ -35,7 +35,7 @@ void *ram_at(const struct ram *ram, uint64_t address, uint64_t size)
 		    size <= region->size - offset)
 			return region->host + offset;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void ram_discard(void *start, size_t size)

@@ -5,8 +5,8 @@
 
 #include "base/macro.h"
 
-#define RAM_HOLE_START (UINT64_C(3) << 30)
-#define RAM_HOLE_END (UINT64_C(4) << 30)
+constexpr uint64_t RAM_HOLE_START = UINT64_C(3) << 30;
+constexpr uint64_t RAM_HOLE_END = UINT64_C(4) << 30;
 
 enum {
 	RAM_PAGE_SIZE = 4096,
@@ -22,13 +22,13 @@ struct ram {
 };
 
 /* `size` is a multiple of RAM_HUGE_PAGE_SIZE. The memory lasts as long as the process. */
-MUST_USE int ram_create(uint64_t size, struct ram *out);
+[[nodiscard]] int ram_create(uint64_t size, struct ram *out);
 
 /*
- * The only way from a guest's address to a pointer. Returns NULL unless the whole range is RAM.
+ * The only way from a guest's address to a pointer. Returns nullptr unless the whole range is RAM.
  * The guest can change those bytes at any moment: copy them once, and then check the copy.
  */
-MUST_USE void *ram_at(const struct ram *ram, uint64_t address, uint64_t size);
+[[nodiscard]] void *ram_at(const struct ram *ram, uint64_t address, uint64_t size);
 
 /* Gives the whole pages in a range from ram_at() back to the host. */
 void ram_discard(void *start, size_t size);

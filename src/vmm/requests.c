@@ -64,7 +64,7 @@ static bool answer(struct machine *machine, int client, struct holdings *held)
 	} message;
 	autoclose int fd = -1;
 	const int size = socket_receive(client, &message, sizeof(message), &fd);
-	struct vmm_reply reply = { 0 };
+	struct vmm_reply reply = {};
 	int result;
 
 	if (size <= 0)
@@ -81,7 +81,7 @@ static bool answer(struct machine *machine, int client, struct holdings *held)
 
 static int accept_client(void)
 {
-	const int client = accept4(VMM_CONTROL_FD, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	const int client = accept4(VMM_CONTROL_FD, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	if (client < 0 && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
 		stop("accept on the VMM's control socket: %s", strerror(errno));
@@ -116,7 +116,7 @@ void requests_run(void *context)
 			turn_away();
 		} else if (watched[0].revents) {
 			watched[count] = (struct pollfd){ accept_client(), POLLIN };
-			held[count] = (struct holdings){ 0 };
+			held[count] = (struct holdings){};
 			count += watched[count].fd >= 0;
 		}
 	}

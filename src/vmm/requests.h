@@ -8,4 +8,4 @@ enum {
 };
 
 /* A thread, whose context is the `struct machine`. */
-_Noreturn void requests_run(void *context);
+[[noreturn]] void requests_run(void *context);

@@ -12,8 +12,8 @@ enum {
 	COLLAPSE = 25, /* MADV_COLLAPSE, which older headers lack */
 };
 
-_Static_assert(sizeof(struct snapshot) + VMM_MAX_CPUS * sizeof(struct vcpu_state) <= STATE_SIZE,
-               "the largest machine's state fits");
+static_assert(sizeof(struct snapshot) + VMM_MAX_CPUS * sizeof(struct vcpu_state) <= STATE_SIZE,
+              "the largest machine's state fits");
 
 static int map_extent(int file, const struct ram *ram, struct extent extent, int sharing)
 {
@@ -32,7 +32,7 @@ int snapshot_create(int file, const struct ram *ram, unsigned cpus, struct snaps
 
 	if (ftruncate(file, (off_t)(VMM_TEMPLATE_MEMORY_OFFSET + ram_size(ram))) < 0)
 		return fail_errno("size the template");
-	snapshot = mmap(NULL, STATE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+	snapshot = mmap(nullptr, STATE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file,
 	                VMM_TEMPLATE_LABEL_SIZE);
 	if (snapshot == MAP_FAILED)
 		return fail_errno("map the template");
@@ -102,7 +102,7 @@ int snapshot_save(struct snapshot *snapshot, int file, struct machine *machine)
 int snapshot_open(int file, const struct ram *ram, unsigned cpus, const struct snapshot **out)
 {
 	const struct snapshot *const snapshot =
-		mmap(NULL, STATE_SIZE, PROT_READ, MAP_PRIVATE, file, VMM_TEMPLATE_LABEL_SIZE);
+		mmap(nullptr, STATE_SIZE, PROT_READ, MAP_PRIVATE, file, VMM_TEMPLATE_LABEL_SIZE);
 	const uint64_t memory = ram_size(ram);
 
 	if (snapshot == MAP_FAILED)

@@ -29,14 +29,15 @@ struct snapshot {
 };
 
 /* Sizes the empty `file`, and puts it behind `ram`. */
-MUST_USE int snapshot_create(int file, const struct ram *ram, unsigned cpus, struct snapshot **out);
+[[nodiscard]] int snapshot_create(int file, const struct ram *ram, unsigned cpus,
+                                  struct snapshot **out);
 
 /* Stops the machine for good. */
-MUST_USE int snapshot_save(struct snapshot *snapshot, int file, struct machine *machine);
+[[nodiscard]] int snapshot_save(struct snapshot *snapshot, int file, struct machine *machine);
 
 /* Maps the saved memory into `ram`. Nothing that it keeps can write to the file. */
-MUST_USE int snapshot_open(int file, const struct ram *ram, unsigned cpus,
-                           const struct snapshot **out);
+[[nodiscard]] int snapshot_open(int file, const struct ram *ram, unsigned cpus,
+                                const struct snapshot **out);
 
 /* Into a new machine, whose threads have not started. Frees the snapshot. */
-MUST_USE int snapshot_restore(const struct snapshot *snapshot, struct machine *machine);
+[[nodiscard]] int snapshot_restore(const struct snapshot *snapshot, struct machine *machine);

@@ -30,7 +30,7 @@ static void *park_and_run(void *argument)
 	sem_post(&parked);
 	TEMP_FAILURE_RETRY(sem_wait(&released));
 	thread.run(thread.context);
-	return NULL;
+	return nullptr;
 }
 
 int thread_add(const char *name, void (*run)(void *context), void *context)

@@ -7,7 +7,7 @@
 #include "base/macro.h"
 
 /* `run` must not return. */
-MUST_USE int thread_add(const char *name, void (*run)(void *context), void *context);
+[[nodiscard]] int thread_add(const char *name, void (*run)(void *context), void *context);
 
 /* Waits until every thread has made the system calls with which it starts. */
 void threads_await(void);

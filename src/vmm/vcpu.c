@@ -61,7 +61,7 @@ int vcpu_create(struct machine *machine, int kvm, unsigned id, struct cpuid *cpu
 		               ioctl(machine->vm, KVM_CREATE_VCPU, (unsigned long)id) };
 	if (size < 0 || vcpu->fd < 0)
 		return fail_errno("create vCPU %u", id);
-	vcpu->run = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
+	vcpu->run = mmap(nullptr, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
 	if (vcpu->run == MAP_FAILED)
 		return fail_errno("map vCPU %u", id);
 	cpuid_set_apic_id(cpuid, id);
@@ -163,7 +163,7 @@ void vcpu_run(void *context)
 		pause();
 }
 
-static void interrupt(UNUSED int number)
+static void interrupt(int)
 {
 }
 
@@ -171,7 +171,7 @@ static void interrupt(UNUSED int number)
 void vcpu_stop(struct vcpu *vcpu)
 {
 	sem_init(&vcpu->stopped, 0, 0);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = interrupt }, nullptr);
 	__atomic_store_n(&vcpu->run->immediate_exit, 1, __ATOMIC_SEQ_CST);
 	pthread_kill(vcpu->thread, SIGUSR1);
 	TEMP_FAILURE_RETRY(sem_wait(&vcpu->stopped));

@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	autoclose int stream = memfd_create("channel", MFD_CLOEXEC);
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct guest_request request;
 	struct guest_reply reply;
 

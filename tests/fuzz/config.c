@@ -12,8 +12,8 @@ static bool is_clean(struct arena *arena, const char *path)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	autoarena struct arena arena = { 0 };
-	struct oci_config config = { 0 };
+	autoarena struct arena arena = {};
+	struct oci_config config = {};
 	bpf_program program;
 
 	if (!fuzz_parse(&arena, &oci_config_schema, data, size, &config))

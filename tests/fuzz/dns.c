@@ -13,8 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (code < 0)
 		return 0;
 	require(query.size <= size && strlen(query.name) <= POLICY_MAX_NAME);
-	answer_size =
-		dns_write_answer(data, &query, code, code ? NULL : &(struct in_addr){ 1 }, answer);
+	answer_size = dns_write_answer(data, &query, code, code ? nullptr : &(struct in_addr){ 1 },
+	                               answer);
 	require(dns_read_query(answer, answer_size, &repeated) <
 	        0); /* so no two servers can loop */
 	answer[2] &= 0x7f;

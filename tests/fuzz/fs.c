@@ -16,7 +16,7 @@ static void send_request(struct fs_server *server, const uint8_t *plan, const ui
                          size_t size)
 {
 	static uint64_t out[512];
-	uint8_t in[sizeof(struct fuse_in_header) + 512] = { 0 };
+	uint8_t in[sizeof(struct fuse_in_header) + 512] = {};
 	uint8_t *arguments = in + sizeof(struct fuse_in_header);
 	const size_t fixed = plan[3] % 12 * 8U;
 	const struct fuse_in_header header = {

@@ -36,7 +36,7 @@ static void translate(struct arena *arena, const struct oci_resources *resources
 	struct hierarchy hierarchy = { .controllers = controllers, .path = "/dev/null/cgroup" };
 	const struct cgroup cgroup = { .hierarchies = { &hierarchy, 1 } };
 	struct device_policy policy;
-	setting_list settings = { 0 };
+	setting_list settings = {};
 
 	if (settings_from_resources(arena, &cgroup, resources, &settings) < 0 ||
 	    device_policy_build(arena, resources, &policy) < 0 ||

@@ -10,7 +10,7 @@
 static void check_policy(struct arena *arena, const struct policy *policy)
 {
 	const struct buffer text = policy_encode(arena, policy);
-	struct policy decoded = { 0 };
+	struct policy decoded = {};
 
 	assert(policy_decode(arena, text, &decoded) == 0);
 	assert(streq(policy_encode(arena, &decoded).data, text.data));
@@ -43,10 +43,10 @@ static void check_path(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	const struct buffer text = { memcpy(arena_alloc(&arena, size + 1, 1), data, size), size };
 	struct pair annotation = { "agentbox.net.allow", text.data };
-	struct policy policy = { 0 }, narrowed = { 0 };
+	struct policy policy = {}, narrowed = {};
 	char name[POLICY_MAX_NAME + 1];
 	struct in6_addr address;
 

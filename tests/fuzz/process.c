@@ -3,8 +3,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	autoarena struct arena arena = { 0 };
-	struct oci_process process = { 0 };
+	autoarena struct arena arena = {};
+	struct oci_process process = {};
 
 	if (fuzz_parse(&arena, &oci_process_schema, data, size, &process))
 		fuzz_check_process(&process);

@@ -43,7 +43,7 @@ static void send_packets(struct input *input, const struct stream *stream)
 	for (unsigned i = 0; i < repeats && driver_has_room(TRANSMIT); i++) {
 		driver_add(TRANSMIT, bytes, size);
 		driver_notify();
-		driver_take(TRANSMIT, NULL);
+		driver_take(TRANSMIT, nullptr);
 	}
 }
 
@@ -69,7 +69,7 @@ static void receive_packets(size_t buffer_size)
 		CHECK(size == sizeof(header) + header.len && header.dst_cid == VMM_GUEST_CID);
 	}
 	while (driver_has_room(RECEIVE))
-		driver_add(RECEIVE, NULL, buffer_size);
+		driver_add(RECEIVE, nullptr, buffer_size);
 }
 
 static void act(struct input *input, int *sockets)
@@ -96,7 +96,7 @@ static void act(struct input *input, int *sockets)
 		send_packets(input, vsock.streams[index]);
 	}
 	driver_notify();
-	driver_take(TRANSMIT, NULL);
+	driver_take(TRANSMIT, nullptr);
 	for (size_t slot = 0; slot < vsock.slots_used; slot++)
 		CHECK(!vsock.streams[slot] || vsock.streams[slot]->backlog_size <= STREAM_WINDOW);
 }

@@ -8,7 +8,7 @@ static const char *secrets[] = { "key", "eye" };
 static int pass(struct evbuffer *source, size_t step, struct evbuffer *out)
 {
 	const string_list patterns = { secrets, ARRAY_SIZE(secrets) };
-	struct websocket stream = { 0 };
+	struct websocket stream = {};
 	struct mask mask;
 	int result = 0;
 	BUFFER(in);
@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	FOREACH_IN_TABLE (secret, secrets) {
 		/* A frame's size could be a secret's first letter, but not in so few bytes. */
 		if (evbuffer_get_length(once) < 'e')
-			require(evbuffer_search(once, *secret, strlen(*secret), NULL).pos < 0);
+			require(evbuffer_search(once, *secret, strlen(*secret), nullptr).pos < 0);
 	}
 	require(pass(once, INT32_MAX, twice) == 0);
 	return 0;

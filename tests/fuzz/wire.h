@@ -2,7 +2,6 @@
 #pragma once
 
 #include <event2/buffer.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +19,7 @@ static inline void free_buffer(struct evbuffer **buffer)
 {
 	evbuffer_free(*buffer);
 }
-#define BUFFER(name) __attribute__((cleanup(free_buffer))) struct evbuffer *name = evbuffer_new()
+#define BUFFER(name) [[gnu::cleanup(free_buffer)]] struct evbuffer *name = evbuffer_new()
 
 static inline bool are_equal(struct evbuffer *a, struct evbuffer *b)
 {

@@ -10,8 +10,7 @@
 /* The working directory, which holds "root" and, beside it, "outside". */
 static char *scratch;
 
-static int remove_entry(const char *path, const struct stat *info UNUSED, int type UNUSED,
-                        struct FTW *place UNUSED)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
 	return remove(path);
 }
@@ -105,7 +104,7 @@ static void check_names(void)
 		{ "/.../..a/.b", "/.../..a/.b" },
 		{ "/long/name/../..", "/" },
 	};
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 
 	FOREACH_IN_TABLE (pair, cases)
 		CHECK_TEXT(path_clean(&arena, (*pair)[0]), (*pair)[1]);

@@ -19,7 +19,7 @@ void bpf_check(bpf_program program)
 
 struct outcome bpf_run(bpf_program program, const struct seccomp_data *call)
 {
-	struct outcome outcome = { 0 };
+	struct outcome outcome = {};
 	uint32_t a = 0;
 
 	for (size_t at = 0;; at++) {

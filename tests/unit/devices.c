@@ -52,8 +52,8 @@ static int64_t random_number(const int32_t *numbers, size_t count)
 static void check_random_rules(unsigned round)
 {
 	static const char *const types[] = { "a", "b", "c" };
-	autoarena struct arena arena = { 0 };
-	struct oci_resources resources = { 0 };
+	autoarena struct arena arena = {};
+	struct oci_resources resources = {};
 	struct device_policy policy;
 
 	for (unsigned n = random_below(12); n > 0; n--) {
@@ -83,8 +83,8 @@ static void check_random_rules(unsigned round)
 
 static void check_limit(void)
 {
-	autoarena struct arena arena = { 0 };
-	struct oci_resources resources = { 0 };
+	autoarena struct arena arena = {};
+	struct oci_resources resources = {};
 	struct device_policy policy;
 
 	for (int i = 0; i <= MAX_DEVICE_RULES; i++)

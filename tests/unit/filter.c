@@ -267,8 +267,8 @@ static struct oci_seccomp random_profile(struct arena *arena, unsigned percent)
 static void check_shipped_profile(const char *name)
 {
 	const char *directory = getenv("PROFILES");
-	autoarena struct arena arena = { 0 };
-	struct oci_seccomp profile = { 0 };
+	autoarena struct arena arena = {};
+	struct oci_seccomp profile = {};
 	struct buffer text;
 
 	CHECK(directory);
@@ -290,8 +290,8 @@ static void check_rule_for_missing_call(void)
 		.nr = seccomp_syscall_resolve_name_arch(SCMP_ARCH_AARCH64, "ioctl"),
 		.arch = SCMP_ARCH_AARCH64,
 	};
-	autoarena struct arena arena = { 0 };
-	struct oci_seccomp profile = { 0 };
+	autoarena struct arena arena = {};
+	struct oci_seccomp profile = {};
 	bpf_program program;
 
 	CHECK(schema_parse(&arena, &oci_seccomp_schema, "profile",
@@ -306,7 +306,7 @@ int main(void)
 
 	CHECK(seccomp_api_set(5) == 0);
 	for (unsigned i = 0; i < 12 * ARRAY_SIZE(percents); i++) {
-		autoarena struct arena arena = { 0 };
+		autoarena struct arena arena = {};
 		const struct oci_seccomp profile =
 			random_profile(&arena, percents[i % ARRAY_SIZE(percents)]);
 

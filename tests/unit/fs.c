@@ -29,7 +29,7 @@ static int ask(uint32_t opcode, uint64_t node, const void *in, size_t size, cons
 
 static uint64_t look_up(uint64_t parent, const char *name)
 {
-	CHECK_THAT(ask(FUSE_LOOKUP, parent, NULL, 0, name) > 0 && reply.entry.nodeid, "find %s",
+	CHECK_THAT(ask(FUSE_LOOKUP, parent, nullptr, 0, name) > 0 && reply.entry.nodeid, "find %s",
 	           name);
 	return reply.entry.nodeid;
 }
@@ -37,7 +37,7 @@ static uint64_t look_up(uint64_t parent, const char *name)
 static int read_node(uint64_t node, uint32_t size)
 {
 	return ask(FUSE_READ, node, &(struct fuse_read_in){ .size = size },
-	           sizeof(struct fuse_read_in), NULL);
+	           sizeof(struct fuse_read_in), nullptr);
 }
 
 static int write_node(uint64_t node, uint32_t size)
@@ -94,7 +94,7 @@ static void test_bounded_resources(uint64_t share)
 	CHECK(server->nodes.count <= server->nodes.max_count);
 	for (int i = 0; i < 2000; i++) {
 		CHECK(create(share, "orphan") > 0);
-		CHECK(ask(FUSE_UNLINK, share, NULL, 0, "orphan") == 0);
+		CHECK(ask(FUSE_UNLINK, share, nullptr, 0, "orphan") == 0);
 	}
 	CHECK(read_node(file, 100) == 4);
 }
@@ -114,13 +114,13 @@ static void test_confinement(uint64_t share)
 	CHECK(rename("/tmp/share/moved", "/tmp/moved") == 0);
 	CHECK(symlink("/tmp", "/tmp/share/moved") == 0);
 	FOREACH_IN_TABLE (name, names) {
-		CHECK(ask(FUSE_LOOKUP, share, NULL, 0, *name) == -EINVAL);
-		CHECK(ask(FUSE_LOOKUP, moved, NULL, 0, *name) == -EINVAL);
+		CHECK(ask(FUSE_LOOKUP, share, nullptr, 0, *name) == -EINVAL);
+		CHECK(ask(FUSE_LOOKUP, moved, nullptr, 0, *name) == -EINVAL);
 		CHECK(create(share, *name) == -EINVAL);
 	}
-	CHECK(ask(FUSE_LOOKUP, link, NULL, 0, "secret") == -ENOTDIR);
+	CHECK(ask(FUSE_LOOKUP, link, nullptr, 0, "secret") == -ENOTDIR);
 	make_many(share, "c", 2000);
-	CHECK(ask(FUSE_LOOKUP, moved, NULL, 0, "secret") == -ESTALE);
+	CHECK(ask(FUSE_LOOKUP, moved, nullptr, 0, "secret") == -ESTALE);
 }
 
 /* Opening the FIFO would block for good. */
@@ -149,11 +149,11 @@ static void test_read_only(uint64_t share)
 	link.oldnodeid = look_up(view, "c0");
 	CHECK(read_node(link.oldnodeid, 9) == 4 && write_node(link.oldnodeid, 4) == -EROFS);
 	CHECK(create(view, "new") == -EROFS && create(FUSE_ROOT_ID, "new") == -EROFS);
-	CHECK(ask(FUSE_UNLINK, view, NULL, 0, "c0") == -EROFS);
+	CHECK(ask(FUSE_UNLINK, view, nullptr, 0, "c0") == -EROFS);
 	CHECK(ask(FUSE_LINK, share, &link, sizeof(link), "alias") == -EXDEV);
 	CHECK(fs_server_detach(server, "view") == 0);
 	CHECK(read_node(link.oldnodeid, 9) == -ESTALE);
-	CHECK(ask(FUSE_LOOKUP, FUSE_ROOT_ID, NULL, 0, "view") == -ENOENT);
+	CHECK(ask(FUSE_LOOKUP, FUSE_ROOT_ID, nullptr, 0, "view") == -ENOENT);
 }
 
 static int move(uint64_t parent, const char *from, const char *to)
@@ -177,9 +177,9 @@ static void test_submounts(void)
 	CHECK(mkdir("/tmp/outer", 0755) == 0 && mount("outer", "/tmp/outer", "tmpfs", 0, "") == 0);
 	CHECK(mknod("/tmp/outer/file", S_IFREG | 0644, 0) == 0);
 	CHECK(mkdir("/tmp/outer/directory", 0755) == 0 && mkdir("/tmp/outer/proc", 0755) == 0);
-	CHECK(mount("/tmp/secret", "/tmp/outer/file", NULL, MS_BIND, NULL) == 0);
+	CHECK(mount("/tmp/secret", "/tmp/outer/file", nullptr, MS_BIND, nullptr) == 0);
 	CHECK(mount("cover", "/tmp/outer/directory", "tmpfs", MS_RDONLY, "") == 0);
-	CHECK(mount("/proc", "/tmp/outer/proc", NULL, MS_BIND | MS_REC, NULL) == 0);
+	CHECK(mount("/proc", "/tmp/outer/proc", nullptr, MS_BIND | MS_REC, nullptr) == 0);
 	tree = scratch_clone("/tmp/outer");
 	CHECK(umount2("/tmp/outer", MNT_DETACH) == 0);
 	outer = attach("outer", tree);
@@ -188,10 +188,10 @@ static void test_submounts(void)
 	FOREACH_IN_TABLE (point, points)
 		CHECK(move(outer, *point, "aside") == -EBUSY);
 	CHECK(move(outer, "other", "file") == -EBUSY);
-	CHECK(ask(FUSE_UNLINK, outer, NULL, 0, "file") == -EBUSY);
-	CHECK(ask(FUSE_RMDIR, outer, NULL, 0, "directory") == -EBUSY);
+	CHECK(ask(FUSE_UNLINK, outer, nullptr, 0, "file") == -EBUSY);
+	CHECK(ask(FUSE_RMDIR, outer, nullptr, 0, "directory") == -EBUSY);
 	CHECK(create(look_up(outer, "directory"), "new") == -EROFS);
-	CHECK(ask(FUSE_LOOKUP, outer, NULL, 0, "proc") == -EACCES);
+	CHECK(ask(FUSE_LOOKUP, outer, nullptr, 0, "proc") == -EACCES);
 	CHECK(fs_server_detach(server, "outer") == 0);
 }
 

@@ -28,7 +28,7 @@ static inline bool scratch_enter(void)
 		map_to_root("/proc/self/uid_map", uid);
 		map_to_root("/proc/self/gid_map", gid);
 	}
-	CHECK(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+	CHECK(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0);
 	CHECK(mount("scratch", "/tmp", "tmpfs", 0, "size=4m,nr_inodes=300000") == 0);
 	return signal(SIGXFSZ, SIG_IGN) != SIG_ERR;
 }

@@ -75,7 +75,8 @@ static void test_hello(void)
 	}
 	*(uint8_t *)memmem(hello, size, ".Example", 8) = '\0';
 	CHECK(greeting_read(hello, size, name) == GREETING_BAD_TLS);
-	CHECK(greeting_read(hello, real_hello(NULL, hello, sizeof(hello)), name) == GREETING_TLS);
+	CHECK(greeting_read(hello, real_hello(nullptr, hello, sizeof(hello)), name) ==
+	      GREETING_TLS);
 	CHECK_TEXT(name, "");
 }
 
@@ -210,7 +211,7 @@ static void test_mask(void)
 static void test_websocket(void)
 {
 	const string_list patterns = { (const char *[]){ "key" }, 1 };
-	struct websocket stream = { 0 };
+	struct websocket stream = {};
 	struct mask mask;
 
 	mask_init(&mask, &patterns);

@@ -73,7 +73,7 @@ static void check_tree(void)
 	inner = json_get(tree, "inner");
 	CHECK(inner->count == 2 && inner->children->type == JSON_NULL);
 	CHECK_TEXT(arena_strndup(&arena, inner->text, inner->length), "[ null, {} ]");
-	CHECK(!json_get(tree, "missing") && !json_get(inner, "big") && !json_get(NULL, "big"));
+	CHECK(!json_get(tree, "missing") && !json_get(inner, "big") && !json_get(nullptr, "big"));
 }
 
 int main(void)

@@ -13,14 +13,14 @@ static int parse(const char *text, struct policy *out)
 
 	for (char *quote = json; (quote = strchr(quote, '\''));)
 		*quote = '"';
-	*out = (struct policy){ 0 };
+	*out = (struct policy){};
 	return policy_parse(&arena, "test.json", (struct buffer){ json, strlen(json) }, out);
 }
 
 /* By way of its recorded form, which is what the gateway reads. */
 static struct policy policy_of(const char *text)
 {
-	struct policy parsed, decoded = { 0 };
+	struct policy parsed, decoded = {};
 
 	CHECK(parse(text, &parsed) == 0);
 	CHECK(policy_decode(&arena, policy_encode(&arena, &parsed), &decoded) == 0);
@@ -297,7 +297,7 @@ static int narrow(struct policy *policy, const char *key, const char *value)
 static void test_annotations(void)
 {
 	static const char text[] = "{'timeout': '1m', 'network': {'allow': ['*.test']}}";
-	struct policy alone = { 0 }, policy = policy_of(text), empty = policy_of(text);
+	struct policy alone = {}, policy = policy_of(text), empty = policy_of(text);
 
 	CHECK(narrow(&alone, "agentbox.net.allow", "a.test, b.test:22") == 0);
 	expect(&alone, "+a.test:443 +b.test:22 -c.test:443");
@@ -317,9 +317,9 @@ static void test_ceilings(void)
 {
 	const struct policy_limits ceilings = { 1 << 30, 500, 100 };
 	const struct oci_config config = { .version = "1.0.2" };
-	struct oci_resources none = { 0 }, unlimited = { .memory.limit = -1,
-		                                         .cpu.quota = -1,
-		                                         .pids.limit = { -1, true } };
+	struct oci_resources none = {}, unlimited = { .memory.limit = -1,
+		                                      .cpu.quota = -1,
+		                                      .pids.limit = { -1, true } };
 	struct oci_resources shorter = { .cpu.period = 10000 };
 
 	CHECK(ceilings_apply_to_update(&ceilings, &config, &none) == 0);

@@ -13,8 +13,8 @@ static const struct cgroup cgroup = { .hierarchies = { &v2, 1 } };
 static const char *translate(struct arena *arena, const char *json)
 {
 	const struct buffer source = { arena_printf(arena, "%s", json), strlen(json) };
-	struct oci_resources resources = { 0 };
-	setting_list settings = { 0 };
+	struct oci_resources resources = {};
+	setting_list settings = {};
 	const char *text = "";
 
 	CHECK(schema_parse(arena, &oci_resources_schema, "resources", source, &resources) == 0);
@@ -29,8 +29,8 @@ static const char *translate(struct arena *arena, const char *json)
 
 static uint64_t weight_of(uint64_t shares)
 {
-	autoarena struct arena arena = { 0 };
-	setting_list settings = { 0 };
+	autoarena struct arena arena = {};
+	setting_list settings = {};
 	uint64_t weight;
 
 	CHECK(settings_from_resources(&arena, &cgroup,
@@ -91,7 +91,7 @@ static void check_conversions(void)
 		{ "{\"cpu\": {\"realtimeRuntime\": 1}}",
 		  "linux.resources.cpu.realtimeRuntime: cgroup v2 has no such setting" },
 	};
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 
 	FOREACH_IN_TABLE (pair, cases)
 		CHECK_TEXT(translate(&arena, (*pair)[0]), (*pair)[1]);

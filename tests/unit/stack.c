@@ -42,7 +42,7 @@ static uint32_t expected(uint32_t first, uint32_t second)
 int main(void)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		autoarena struct arena arena = { 0 };
+		autoarena struct arena arena = {};
 		const bpf_program first = random_program(&arena), second = random_program(&arena);
 		bpf_program both = first;
 

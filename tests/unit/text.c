@@ -49,7 +49,7 @@ static void check_integers(void)
 static void check_bit_lists(void)
 {
 	static const char *const malformed[] = { "3-1", "1-", "-1", "1-2-3", "a", "8", "0-8" };
-	unsigned long mask[128 / LONG_BIT] = { 0 };
+	unsigned long mask[128 / LONG_BIT] = {};
 
 	CHECK(parse_bit_list("0-2,7, 127", mask, 128) == 0);
 	CHECK(mask[0] == 0x87 && mask[ARRAY_SIZE(mask) - 1] == 1UL << (LONG_BIT - 1));
@@ -81,8 +81,8 @@ static void check_printable(void)
 static void check_printable_on_random_bytes(void)
 {
 	char bytes[16] = "";
-	autofree char *once = NULL;
-	autofree char *twice = NULL;
+	autofree char *once = nullptr;
+	autofree char *twice = nullptr;
 
 	for (size_t i = random_below(sizeof(bytes)); i-- > 0;)
 		bytes[i] = (char)(1 + random_below(255));

@@ -121,7 +121,7 @@ uint8_t *driver_take(unsigned index, size_t *written)
 	struct vring_used_elem used;
 
 	if (queue->seen == queue->ring.used->idx)
-		return NULL;
+		return nullptr;
 	used = queue->ring.used->ring[queue->seen++ % DRIVER_QUEUE_SIZE];
 	CHECK(used.id < DRIVER_QUEUE_SIZE && used.len <= DRIVER_BUFFER_SIZE);
 	if (written)
@@ -137,7 +137,7 @@ const char *driver_notify(void)
 
 static bool interrupted;
 
-void interrupt_raise(UNUSED const struct interrupt *interrupt)
+void interrupt_raise(const struct interrupt *)
 {
 	interrupted = true;
 }

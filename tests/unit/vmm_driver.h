@@ -46,13 +46,13 @@ uint64_t driver_address(const void *pointer);
 /* Makes the chain at `head` available, whatever its descriptors say. */
 void driver_offer(unsigned queue, uint16_t head);
 
-/* Offers the next descriptor's buffer: filled with `data`, or writable if that is NULL. */
+/* Offers the next descriptor's buffer: filled with `data`, or writable if that is nullptr. */
 void driver_add(unsigned queue, const void *data, size_t size);
 
 /* Whether driver_add() may be called. The devices complete their requests in order. */
 bool driver_has_room(unsigned queue);
 
-/* The buffer of the next completed request, or NULL. */
+/* The buffer of the next completed request, or nullptr. */
 uint8_t *driver_take(unsigned index, size_t *written);
 
 /* Notifies the device and gives it a turn. Returns its fault, if any. */

@@ -142,13 +142,14 @@ static void test_a_running_queue_keeps_its_layout(void)
 	driver_write(VIRTIO_MMIO_QUEUE_READY, 1);
 	driver_write(VIRTIO_MMIO_STATUS, VIRTIO_CONFIG_S_ACKNOWLEDGE);
 	driver_start();
-	driver_add(0, NULL, 16);
+	driver_add(0, nullptr, 16);
 	CHECK(!driver_notify() && driver_take(0, &written) && written == 16);
 
 	driver_write(VIRTIO_MMIO_QUEUE_READY, 0);
 	driver_write(VIRTIO_MMIO_QUEUE_READY, 1);
-	driver_add(0, NULL, 16);
-	CHECK(!driver_notify() && !driver_take(0, NULL) && !driver_read(VIRTIO_MMIO_QUEUE_READY));
+	driver_add(0, nullptr, 16);
+	CHECK(!driver_notify() && !driver_take(0, nullptr) &&
+	      !driver_read(VIRTIO_MMIO_QUEUE_READY));
 }
 
 static void test_features_must_have_been_offered(void)
@@ -159,8 +160,8 @@ static void test_features_must_have_been_offered(void)
 		driver_configure(&device, *features);
 		CHECK(!(driver_read(VIRTIO_MMIO_STATUS) & VIRTIO_CONFIG_S_FEATURES_OK));
 		driver_start();
-		driver_add(0, NULL, 16);
-		CHECK(!driver_notify() && !driver_take(0, NULL));
+		driver_add(0, nullptr, 16);
+		CHECK(!driver_notify() && !driver_take(0, nullptr));
 	}
 }
 
@@ -172,8 +173,8 @@ static void test_event_indexes_across_the_wrap(void)
 		uint16_t notify_at;
 
 		vring_used_event(ring) = (uint16_t)(wanted ? i : i + 1);
-		driver_add(0, NULL, 0);
-		CHECK(!driver_notify() && driver_take(0, NULL) &&
+		driver_add(0, nullptr, 0);
+		CHECK(!driver_notify() && driver_take(0, nullptr) &&
 		      driver_was_interrupted() == wanted);
 		memcpy(&notify_at, &ring->used->ring[DRIVER_QUEUE_SIZE], sizeof(notify_at));
 		CHECK(notify_at == ring->avail->idx);
@@ -198,7 +199,7 @@ static void test_a_turn_ends_and_the_next_needs_no_notification(void)
 	endless.serve = serve_endless;
 	device.type = &endless;
 	restart();
-	driver_add(0, NULL, 1);
+	driver_add(0, nullptr, 1);
 	CHECK(!driver_notify() && ring->used->idx == DRIVER_QUEUE_SIZE);
 	CHECK(!device_serve(&device, 0) && ring->used->idx == 2 * DRIVER_QUEUE_SIZE);
 	device.type = &entropy_type;

@@ -42,7 +42,7 @@ static void send_packet(uint16_t op, uint32_t flags, const void *data, uint32_t 
 		memcpy(packet.data, data, size);
 	driver_add(TRANSMIT, &packet, sizeof(packet.header) + (data ? size : 0));
 	CHECK(!driver_notify());
-	driver_take(TRANSMIT, NULL);
+	driver_take(TRANSMIT, nullptr);
 }
 
 /* Returns the operation of the next packet, which goes to `last`, or OP(INVALID). */
@@ -52,7 +52,7 @@ static uint16_t next_packet(void)
 	size_t size;
 
 	while (driver_has_room(RECEIVE))
-		driver_add(RECEIVE, NULL, sizeof(last));
+		driver_add(RECEIVE, nullptr, sizeof(last));
 	CHECK(!driver_notify());
 	buffer = driver_take(RECEIVE, &size);
 	if (!buffer)
@@ -77,8 +77,8 @@ static int start_connection(void)
 static void answer_connection(uint16_t op, uint32_t window)
 {
 	CHECK(next_packet() == OP(REQUEST) && last.header.dst_port == PORT);
-	guest = (__typeof__(guest)){ last.header.src_port, window };
-	send_packet(op, 0, NULL, 0);
+	guest = (typeof(guest)){ last.header.src_port, window };
+	send_packet(op, 0, nullptr, 0);
 }
 
 static int open_connection(uint32_t window)
@@ -96,7 +96,7 @@ static void check_all_closed(void)
 
 static void check_end_of_file(int socket)
 {
-	CHECK(read(socket, &(char){ 0 }, 1) == 0);
+	CHECK(read(socket, &(char){}, 1) == 0);
 }
 
 static void test_connections_wait_for_the_guest(void)
@@ -105,19 +105,19 @@ static void test_connections_wait_for_the_guest(void)
 
 	CHECK(write(socket, "early", 5) == 5 && next_packet() == OP(INVALID));
 	guest.host_port = VMM_READY_PORT + 1;
-	send_packet(OP(REQUEST), 0, NULL, 0);
+	send_packet(OP(REQUEST), 0, nullptr, 0);
 	CHECK(next_packet() == OP(RST));
 	CHECK(next_packet() == OP(INVALID));
 
 	guest.host_port = VMM_READY_PORT;
-	send_packet(OP(REQUEST), 0, NULL, 0);
+	send_packet(OP(REQUEST), 0, nullptr, 0);
 	CHECK(next_packet() == OP(RESPONSE));
 	answer_connection(OP(RESPONSE), 100);
 	CHECK(next_packet() == OP(RW) && last.header.len == 5 && !memcmp(last.data, "early", 5));
-	send_packet(OP(RST), 0, NULL, 0);
+	send_packet(OP(RST), 0, nullptr, 0);
 
 	guest.host_port = VMM_READY_PORT;
-	send_packet(OP(REQUEST), 0, NULL, 0);
+	send_packet(OP(REQUEST), 0, nullptr, 0);
 	CHECK(next_packet() == OP(RST));
 	check_all_closed();
 }
@@ -141,10 +141,10 @@ static void test_the_hosts_close_follows_its_bytes_within_the_guests_credit(void
 	CHECK(next_packet() == OP(RW) && last.header.len == 4);
 	CHECK(next_packet() == OP(SHUTDOWN) && last.header.flags == RECEIVING);
 	guest.window = 2;
-	send_packet(OP(CREDIT_UPDATE), 0, NULL, 0);
+	send_packet(OP(CREDIT_UPDATE), 0, nullptr, 0);
 	CHECK(next_packet() == OP(INVALID));
 	guest.consumed = guest.window = 4;
-	send_packet(OP(CREDIT_UPDATE), 0, NULL, 0);
+	send_packet(OP(CREDIT_UPDATE), 0, nullptr, 0);
 	CHECK(next_packet() == OP(RW) && last.header.len == 2 && !memcmp(last.data, "ef", 2));
 	CHECK(next_packet() == OP(SHUTDOWN) && last.header.flags == (RECEIVING | SENDING));
 	check_all_closed();
@@ -159,15 +159,15 @@ static void test_each_direction_closes_by_itself(void)
 	CHECK(next_packet() == OP(SHUTDOWN) && last.header.flags == SENDING);
 	send_packet(OP(RW), 0, "late", 4);
 	CHECK(read(first, got, 4) == 4 && !memcmp(got, "late", 4));
-	send_packet(OP(SHUTDOWN), RECEIVING | SENDING, NULL, 0);
+	send_packet(OP(SHUTDOWN), RECEIVING | SENDING, nullptr, 0);
 	CHECK(next_packet() == OP(RST));
 	check_end_of_file(first);
 
 	second = open_connection(100);
-	send_packet(OP(SHUTDOWN), SENDING, NULL, 0);
+	send_packet(OP(SHUTDOWN), SENDING, nullptr, 0);
 	check_end_of_file(second);
 	CHECK(write(second, "late", 4) == 4 && next_packet() == OP(RW) && last.header.len == 4);
-	send_packet(OP(RST), 0, NULL, 0);
+	send_packet(OP(RST), 0, nullptr, 0);
 	check_all_closed();
 }
 
@@ -213,7 +213,7 @@ static void test_a_slow_reader_loses_nothing_when_the_guest_closes(void)
 		else
 			CHECK(received < sent && read_pattern(socket, &received));
 	}
-	send_packet(OP(SHUTDOWN), RECEIVING | SENDING, NULL, 0);
+	send_packet(OP(SHUTDOWN), RECEIVING | SENDING, nullptr, 0);
 	CHECK(next_packet() == OP(RST) && sent - received > STREAM_WINDOW / 2);
 	while (read_pattern(socket, &received))
 		continue;
@@ -240,7 +240,7 @@ static void test_a_length_beyond_the_buffer_is_reset(void)
 {
 	autoclose int socket = open_connection(100);
 
-	send_packet(OP(RW), 0, NULL, 1);
+	send_packet(OP(RW), 0, nullptr, 1);
 	CHECK(next_packet() == OP(RST));
 	check_end_of_file(socket);
 	check_all_closed();
@@ -252,12 +252,12 @@ static void test_unread_resets_hold_the_guest_up_and_are_not_lost(void)
 
 	for (; driver_has_room(TRANSMIT); sent++) {
 		CHECK(sent <= VSOCK_MAX_REPLIES + 2 * DRIVER_QUEUE_SIZE);
-		send_packet(OP(REQUEST), 0, NULL, 0);
+		send_packet(OP(REQUEST), 0, nullptr, 0);
 	}
 	while (next_packet() == OP(RST))
 		resets++;
 	CHECK(resets == sent);
-	while (driver_take(TRANSMIT, NULL))
+	while (driver_take(TRANSMIT, nullptr))
 		continue;
 }
 

@@ -30,7 +30,7 @@ static int ask_zombie(struct container *container)
 	TRY(container_proc(container));
 	TRY(procfs_read(arena, container->proc,
 	                arena_printf(arena, "%d/stat", container->record.pid), &line));
-	TRY(pidfd_send_signal(container->pidfd, 0, NULL, 0)); /* so the pid was still its own */
+	TRY(pidfd_send_signal(container->pidfd, 0, nullptr, 0)); /* so the pid was still its own */
 	rest = strrchr(line.data, ')');
 	for (int i = 0; i < FIELDS_FROM_NAME_TO_EXIT_CODE; i++)
 		strsep(&rest, " ");

@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 		result = monitor_watch(&monitor);
 	if (monitor.standby.pid > 0) {
 		fd_close(&monitor.standby.link);
-		waitpid(monitor.standby.pid, NULL, 0);
+		waitpid(monitor.standby.pid, nullptr, 0);
 	}
 	_exit(result < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }

@@ -24,10 +24,10 @@ static inline bool has_gateway(const struct monitor *monitor)
 }
 
 /* Follows the runtime through create and start. On success the workload is about to run. */
-MUST_USE int monitor_start(struct monitor *monitor);
+[[nodiscard]] int monitor_start(struct monitor *monitor);
 
 /* Starts the clock. */
-MUST_USE int monitor_arm(struct monitor *monitor);
+[[nodiscard]] int monitor_arm(struct monitor *monitor);
 
 /* Returns once the container has ended. A failure has ended it. */
-MUST_USE int monitor_watch(struct monitor *monitor);
+[[nodiscard]] int monitor_watch(struct monitor *monitor);

@@ -65,7 +65,7 @@ static int listen_everywhere(int type, uint16_t port)
 	autoclose int fd = socket(AF_INET6, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (fd >= 0) {
-		setsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+		setsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &(int){}, sizeof(int));
 		TRY(socket_enable(fd, SOL_IPV6, IPV6_RECVPKTINFO));
 	} else if (errno == EAFNOSUPPORT) {
 		address.v4.sin_family = AF_INET;
@@ -136,7 +136,7 @@ static int route_everything_here(struct network *network)
 	TRY(add_address(network, constant(GATEWAY_ADDRESS)));
 	TRY(route_add(&network->routes, LOOPBACK_LINK, &route));
 	route.family = AF_INET6;
-	route.preferred_source = (struct ip){ 0 };
+	route.preferred_source = (struct ip){};
 	result = route_add(&network->routes, LOOPBACK_LINK, &route);
 	return result == -EACCES || result == -EOPNOTSUPP ? 0 : result; /* IPv6 is turned off */
 }
@@ -178,7 +178,7 @@ static void exempt(struct ruleset *rules, struct in6_addr address, uint32_t size
 
 	ruleset_rule(rules);
 	rule_match_ethertype(rules, is_v4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
-	rule_match_field(rules, destination, NFT_CMP_EQ, ip.bytes, NULL);
+	rule_match_field(rules, destination, NFT_CMP_EQ, ip.bytes, nullptr);
 	rule_verdict(rules, NF_ACCEPT);
 }
 
@@ -213,7 +213,7 @@ static void start_inner_chain(struct ruleset *rules, const struct network *netwo
 	FOREACH_IN_TABLE (protocol, for_dns) {
 		ruleset_rule(rules);
 		rule_match_transport(rules, *protocol);
-		rule_match_field(rules, port, NFT_CMP_EQ, &(uint16_t){ htons(DNS_PORT) }, NULL);
+		rule_match_field(rules, port, NFT_CMP_EQ, &(uint16_t){ htons(DNS_PORT) }, nullptr);
 		rule_verdict(rules, NF_ACCEPT);
 	}
 }
@@ -225,7 +225,7 @@ static void start_inner_chain(struct ruleset *rules, const struct network *netwo
 static int open_inner(struct network *network)
 {
 	static const uint8_t refused[] = { IPPROTO_UDP, IPPROTO_ICMP, IPPROTO_ICMPV6 };
-	struct ruleset rules = { 0 };
+	struct ruleset rules = {};
 
 	start_table(&rules);
 	start_inner_chain(&rules, network, NF_INET_LOCAL_OUT);
@@ -247,8 +247,8 @@ static int open_inner(struct network *network)
 /* TPROXY passes over the packets of other connections, such as those that the gateway dials. */
 static int open_outer(struct network *network, struct arena *arena)
 {
-	struct ruleset rules = { 0 };
-	in6_list found = { 0 };
+	struct ruleset rules = {};
+	in6_list found = {};
 	int result;
 
 	TRY(enter(network->outer));

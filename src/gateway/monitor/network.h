@@ -18,15 +18,15 @@ struct network {
 };
 
 /* Enters the user namespace that owns the inner one, unless the caller has power over that. */
-MUST_USE int network_gain_access(const struct network *network);
+[[nodiscard]] int network_gain_access(const struct network *network);
 
 /* All that does not depend on the engine. It leaves the caller in the inner namespace. */
-MUST_USE int network_prepare(struct network *network, const struct policy *policy,
-                             const struct standby *standby);
+[[nodiscard]] int network_prepare(struct network *network, const struct policy *policy,
+                                  const struct standby *standby);
 
 /* The rest, once the engine has configured the outer namespace. */
-MUST_USE int network_open(struct network *network, struct arena *arena);
+[[nodiscard]] int network_open(struct network *network, struct arena *arena);
 
 /* Returns a socket that is connecting to where the sandbox would serve `endpoint`. */
-MUST_USE int network_dial_inward(const struct network *network, struct endpoint endpoint,
-                                 bool is_vm);
+[[nodiscard]] int network_dial_inward(const struct network *network, struct endpoint endpoint,
+                                      bool is_vm);

@@ -1,6 +1,7 @@
 #include "gateway/monitor/secret_file.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 static int trim(struct buffer text, const char *path, char out[static MAX_SECRET_SIZE + 1])
@@ -17,14 +18,14 @@ static int trim(struct buffer text, const char *path, char out[static MAX_SECRET
 	for (const char *byte = start; byte < end; byte++)
 		if (iscntrl((unsigned char)*byte))
 			return fail(EINVAL, "%s must hold one line of UTF-8 text", path);
-	*(char *)mempcpy(out, start, (size_t)(end - start)) = '\0';
+	snprintf(out, MAX_SECRET_SIZE + 1, "%.*s", (int)(end - start), start);
 	return 0;
 }
 
 int secret_file_read(const char *path, char out[static MAX_SECRET_SIZE + 1])
 {
 	autoclose int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	struct buffer text;
 	struct stat info;
 	int result;

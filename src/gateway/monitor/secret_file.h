@@ -5,7 +5,7 @@
 #include "policy/policy.h"
 
 /* The value is one line, without a byte-order mark or space around it. No error quotes it. */
-MUST_USE int secret_file_read(const char *path, char out[static MAX_SECRET_SIZE + 1]);
+[[nodiscard]] int secret_file_read(const char *path, char out[static MAX_SECRET_SIZE + 1]);
 
 /*
  * A path such as /proc/PID/fd/N cannot be followed from another user namespace, so this opens those
@@ -14,4 +14,4 @@ MUST_USE int secret_file_read(const char *path, char out[static MAX_SECRET_SIZE 
 void secret_files_pin(struct arena *arena, struct policy *policy);
 
 /* Reads all of a policy's, the proxy's login too, to fail before a container starts. */
-MUST_USE int secret_files_check(const struct policy *policy);
+[[nodiscard]] int secret_files_check(const struct policy *policy);

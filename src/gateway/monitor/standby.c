@@ -26,12 +26,12 @@ static int become_gateway(struct slots *slots, const char *id)
 	slots_await_work(slots);
 	TRY(keep_capabilities());
 	TRY(slots_arrange(slots));
-	execve(GATEWAY_PROGRAM, (char *const[]){ (char *)GATEWAY_PROGRAM, (char *)id, NULL },
-	       (char *const[]){ NULL });
+	execve(GATEWAY_PROGRAM, (char *const[]){ (char *)GATEWAY_PROGRAM, (char *)id, nullptr },
+	       (char *const[]){ nullptr });
 	return fail_errno("execute " GATEWAY_PROGRAM);
 }
 
-static _Noreturn void stand_by(int link, const char *id)
+[[noreturn]] static void stand_by(int link, const char *id)
 {
 	struct link_request failure = { LINK_FAILED };
 	struct slots slots = { .count = 0 };

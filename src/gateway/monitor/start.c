@@ -84,7 +84,8 @@ static int await_start(const struct monitor *monitor)
 
 	while (TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) > 0 &&
 	       !watched[1].revents) {
-		autoclose int connection = accept4(MONITOR_FD_LISTENER, NULL, NULL, SOCK_CLOEXEC);
+		autoclose int connection =
+			accept4(MONITOR_FD_LISTENER, nullptr, nullptr, SOCK_CLOEXEC);
 		uint8_t message = 0;
 
 		if (read(connection, &message, sizeof(message)) > 0 && message == MONITOR_START)
@@ -96,7 +97,7 @@ static int await_start(const struct monitor *monitor)
 /* The gateway starts later, and by then the workload may have changed the file. */
 static int give_copy(const struct monitor *monitor, unsigned slot, int file)
 {
-	autoarena struct arena arena = { 0 };
+	autoarena struct arena arena = {};
 	autoclose int copy = -1;
 	struct buffer text;
 
@@ -139,7 +140,7 @@ static int begin(struct monitor *monitor)
 
 int monitor_start(struct monitor *monitor)
 {
-	struct monitor_reply reply = { 0 };
+	struct monitor_reply reply = {};
 	autoclose int connection = -1;
 	int result;
 

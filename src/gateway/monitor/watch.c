@@ -24,7 +24,7 @@ static int doomed_init = -1;
 static int answer(const struct monitor *monitor, const struct link_request *request, char *text)
 {
 	const struct policy *policy = &monitor->policy;
-	const struct policy_proxy *proxy = policy->network ? policy->network->proxy : NULL;
+	const struct policy_proxy *proxy = policy->network ? policy->network->proxy : nullptr;
 
 	if (request->kind == LINK_SECRET && request->index < policy->secrets.count)
 		return secret_file_read(policy->secrets.items[request->index].file, text);
@@ -64,13 +64,15 @@ static int set_timer(const struct monitor *monitor, uint64_t ms)
 	const struct itimerspec when = { .it_value = { (time_t)(ms / 1000),
 		                                       (long)(ms % 1000) * 1000000 } };
 
-	return timerfd_settime(monitor->timer, 0, &when, NULL) < 0 ? fail_errno("set a timer") : 0;
+	return timerfd_settime(monitor->timer, 0, &when, nullptr) < 0 ? fail_errno("set a timer")
+	                                                              : 0;
 }
 
-static void kill_init(UNUSED int signal)
+static void kill_init(int)
 {
-	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is one system call */
-	pidfd_send_signal(doomed_init, SIGKILL, NULL, 0);
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): it is one system
+	 * call */
+	pidfd_send_signal(doomed_init, SIGKILL, nullptr, 0);
 }
 
 int monitor_arm(struct monitor *monitor)
@@ -106,7 +108,7 @@ static int meet_deadline(struct monitor *monitor)
 		return signal_all(monitor, SIGKILL);
 	alarm(GRACE_S + 1); /* a hostile guest need not answer */
 	if (signal_all(monitor, SIGTERM) < 0)
-		pidfd_send_signal(monitor->container.pidfd, SIGTERM, NULL, 0);
+		pidfd_send_signal(monitor->container.pidfd, SIGTERM, nullptr, 0);
 	return 0;
 }
 
@@ -154,8 +156,8 @@ static void finish_gateway(const struct monitor *monitor)
 int monitor_watch(struct monitor *monitor)
 {
 	const int result = serve_until_exit(monitor);
-	autofree char *reason = result < 0 ? xasprintf("%s", error_text()) : NULL;
-	autojson struct json_writer *line = NULL;
+	autofree char *reason = result < 0 ? xasprintf("%s", error_text()) : nullptr;
+	autojson struct json_writer *line = nullptr;
 	int status = -1;
 
 	/* In a shared PID namespace, others outlive init, and must not outlive the deadline. */

@@ -1,7 +1,6 @@
 /* Reads big-endian fields from bytes that anyone may have written. It never passes their end. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

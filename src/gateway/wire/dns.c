@@ -68,7 +68,7 @@ size_t dns_write_answer(const uint8_t *message, const struct dns_query *query, i
 		IS_RESPONSE | IS_AUTHORITATIVE | OFFERS_RECURSION | (unsigned)code |
 			((unsigned)message[2] << 8 & (OPCODE | WANTS_RECURSION)),
 		query->size > NS_HFIXEDSZ,
-		address != NULL,
+		address != nullptr,
 		0,
 		0,
 	};

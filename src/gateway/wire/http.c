@@ -124,7 +124,7 @@ static int finish_head(struct http_reader *reader)
 	evbuffer_remove(reader->pieces, rest, size);
 	reader->has_head = true;
 	*head = (struct http_head){
-		.method = parser->type == HTTP_REQUEST ? http_method_str(parser->method) : NULL,
+		.method = parser->type == HTTP_REQUEST ? http_method_str(parser->method) : nullptr,
 		.text = next_piece(&rest),
 		.status = parser->status_code,
 		.minor_version = parser->http_minor,
@@ -197,7 +197,7 @@ void http_forget_headers(struct http_reader *reader)
 {
 	arena_free(&reader->arena);
 	reader->head.text = "";
-	reader->head.headers.items = NULL;
+	reader->head.headers.items = nullptr;
 	reader->head.headers.count = 0;
 }
 
@@ -231,7 +231,7 @@ void http_remove(struct http_head *head, const char *name)
 {
 	FOREACH (header, head->headers)
 		if (header->name && resembles(header->name, name))
-			header->name = NULL;
+			header->name = nullptr;
 }
 
 void http_set(struct http_reader *reader, const char *name, const char *value)

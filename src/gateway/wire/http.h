@@ -11,12 +11,12 @@
 #include "policy/match.h"
 
 struct http_header {
-	const char *name; /* NULL once it has been removed */
+	const char *name; /* nullptr once it has been removed */
 	const char *value;
 };
 
 struct http_head {
-	const char *method; /* NULL in a response */
+	const char *method; /* nullptr in a response */
 	const char *text;   /* a request's target, or a response's reason */
 	unsigned status, minor_version;
 	LIST(struct http_header) headers;
@@ -49,8 +49,8 @@ void http_reader_free(struct http_reader *reader);
  * Reads from `in` up to the next event, which it returns, and adds the body's bytes to `body`.
  * `at_end` says that nothing will be added to `in`. Trailers are dropped.
  */
-MUST_USE int http_read(struct http_reader *reader, struct evbuffer *in, bool at_end,
-                       struct evbuffer *body);
+[[nodiscard]] int http_read(struct http_reader *reader, struct evbuffer *in, bool at_end,
+                            struct evbuffer *body);
 
 /* Frees the head's strings, while its body is still to be read. */
 void http_forget_headers(struct http_reader *reader);

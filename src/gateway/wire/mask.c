@@ -62,7 +62,7 @@ void mask_pass(struct mask *mask, struct evbuffer *in, struct evbuffer *out, boo
 	if (passed == 0)
 		return;
 	if (evbuffer_reserve_space(out, (ssize_t)passed, &copy, 1) != 1)
-		allocated(NULL);
+		allocated(nullptr);
 	memcpy(copy.iov_base, data, copy.iov_len = passed);
 	memset(copy.iov_base, '*', end < passed ? end : passed);
 	FOREACH (pattern, *mask->patterns) {

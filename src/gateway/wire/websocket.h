@@ -14,5 +14,5 @@ struct websocket {
 };
 
 /* Takes from `in` all that it can use. */
-MUST_USE int websocket_pass(struct websocket *stream, struct mask *mask, struct evbuffer *in,
-                            struct evbuffer *out);
+[[nodiscard]] int websocket_pass(struct websocket *stream, struct mask *mask, struct evbuffer *in,
+                                 struct evbuffer *out);

@@ -8,7 +8,7 @@
 /* Indexed by a rule's `access`. */
 static const char *const access_names[] = { "", "r", "w", "rw", "m", "rm", "wm", "rwm" };
 
-/* The pattern is NULL for one minor number of every major, which systemd cannot express. */
+/* The pattern is nullptr for one minor number of every major, which systemd cannot express. */
 static int parse_rule(struct arena *arena, const char *line, struct device_rule *out)
 {
 	char type[2], major[11], minor[11], access[4];
@@ -17,7 +17,7 @@ static int parse_rule(struct arena *arena, const char *line, struct device_rule 
 	if (sscanf(line, "%1[bc] %10[0-9*]:%10[0-9*] %3[rwm]", type, major, minor, access) != 4)
 		return fail(EINVAL, "\"%s\" is not a device rule", line);
 	kind = *type == 'b' ? "block" : "char";
-	*out = (struct device_rule){ 0 };
+	*out = (struct device_rule){};
 	if (streq(minor, "*"))
 		out->pattern = arena_printf(arena, "%s-%s", kind, major);
 	else if (!streq(major, "*"))

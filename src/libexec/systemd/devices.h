@@ -19,7 +19,7 @@ struct device_rules {
 };
 
 /* Does to `rules` what writing `line` to devices.allow or devices.deny does to a cgroup. */
-MUST_USE int device_rules_apply(struct arena *arena, struct device_rules *rules, bool allow,
-                                const char *line);
+[[nodiscard]] int device_rules_apply(struct arena *arena, struct device_rules *rules, bool allow,
+                                     const char *line);
 
-MUST_USE int device_rules_append(struct device_rules *rules, sd_bus_message *message);
+[[nodiscard]] int device_rules_append(struct device_rules *rules, sd_bus_message *message);

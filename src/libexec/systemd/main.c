@@ -24,7 +24,7 @@ static int parse_pid(const char *text, uint32_t *out)
 /* Another runtime's unit may keep the name after failing. Any other unit is left as it is. */
 static int reset_failed(sd_bus *bus, const char *unit)
 {
-	automessage sd_bus_message *call = NULL;
+	automessage sd_bus_message *call = nullptr;
 	int result;
 
 	TRY(manager_prepare(bus, &call, "ResetFailedUnit", "s", unit));
@@ -34,7 +34,7 @@ static int reset_failed(sd_bus *bus, const char *unit)
 
 static int start_scope(sd_bus *bus, const char *unit, char **args)
 {
-	automessage sd_bus_message *call = NULL;
+	automessage sd_bus_message *call = nullptr;
 	const char *slice = args[0];
 	uint32_t pid;
 
@@ -54,7 +54,7 @@ static int start_scope(sd_bus *bus, const char *unit, char **args)
 	TRY(message_put_property(call, "CollectMode", "s", "inactive-or-failed"));
 	if (is_set(slice))
 		TRY(message_put_property(call, "Slice", "s", slice));
-	TRY(properties_append(call, NULL, args + 2));
+	TRY(properties_append(call, nullptr, args + 2));
 	TRY(message_built(sd_bus_message_close_container(call)));
 	TRY(message_built(sd_bus_message_append(call, "a(sa(sv))", 0)));
 	return manager_call_and_wait(call);
@@ -72,7 +72,7 @@ static int start(sd_bus *bus, const char *unit, char **args)
 
 static int update(sd_bus *bus, const char *unit, char **args)
 {
-	automessage sd_bus_message *call = NULL;
+	automessage sd_bus_message *call = nullptr;
 	const bool until_reboot = true;
 
 	TRY(manager_prepare(bus, &call, "SetUnitProperties", "sb", unit, until_reboot));
@@ -85,8 +85,8 @@ static int update(sd_bus *bus, const char *unit, char **args)
 /* A user can move a process only within the user manager's subtree. This asks systemd to. */
 static int attach(sd_bus *bus, const char *unit, char **args)
 {
-	automessage sd_bus_message *call = NULL;
-	autoarena struct arena arena = { 0 };
+	automessage sd_bus_message *call = nullptr;
+	autoarena struct arena arena = {};
 	const char *subcgroup = path_clean(&arena, args[0]);
 	uint32_t pid;
 
@@ -96,12 +96,11 @@ static int attach(sd_bus *bus, const char *unit, char **args)
 	return manager_call(call);
 }
 
-static int stop(sd_bus *bus, const char *unit, char **args)
+static int stop(sd_bus *bus, const char *unit, char **)
 {
-	automessage sd_bus_message *call = NULL;
+	automessage sd_bus_message *call = nullptr;
 	int result;
 
-	(void)args;
 	TRY(manager_prepare(bus, &call, "StopUnit", "ss", unit, "replace"));
 	result = manager_call_and_wait(call);
 	return result == -ENOENT ? 0 : result;
@@ -126,13 +125,13 @@ static const struct verb *find_verb(const char *name, int arguments)
 		    (verb->takes_settings ? arguments >= verb->arguments
 		                          : arguments == verb->arguments))
 			return verb;
-	return NULL;
+	return nullptr;
 }
 
 static int run(int argc, char **argv)
 {
-	const struct verb *verb = argc >= 4 ? find_verb(argv[2], argc - 4) : NULL;
-	autobus sd_bus *bus = NULL;
+	const struct verb *verb = argc >= 4 ? find_verb(argv[2], argc - 4) : nullptr;
+	autobus sd_bus *bus = nullptr;
 	int result;
 
 	if (!verb || !text_has_word("system user", " ", argv[1]))

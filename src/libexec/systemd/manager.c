@@ -13,7 +13,7 @@
 #define MANAGER SERVICE ".Manager"
 #define SCOPE SERVICE ".Scope"
 
-#define autoerror __attribute__((cleanup(sd_bus_error_free)))
+#define autoerror [[gnu::cleanup(sd_bus_error_free)]]
 
 enum {
 	/* By default systemd gives a scope's processes 90 s before it kills them. */
@@ -24,13 +24,13 @@ enum {
 static int connect_directly(const char *runtime_dir, sd_bus **out)
 {
 	autofree char *address = xasprintf("unix:path=%s/systemd/private", runtime_dir);
-	autobus sd_bus *bus = NULL;
+	autobus sd_bus *bus = nullptr;
 
 	TRY(sd_bus_new(&bus));
 	TRY(sd_bus_set_address(bus, address));
 	TRY(sd_bus_start(bus));
 	*out = bus;
-	bus = NULL;
+	bus = nullptr;
 	return 0;
 }
 
@@ -93,7 +93,7 @@ static int send_call(sd_bus_message *call, sd_bus_message **reply)
 
 int manager_call(sd_bus_message *call)
 {
-	return send_call(call, NULL);
+	return send_call(call, nullptr);
 }
 
 struct job {
@@ -101,14 +101,13 @@ struct job {
 	char *result; /* once it has ended */
 };
 
-static int on_job_removed(sd_bus_message *signal, void *data, sd_bus_error *error)
+static int on_job_removed(sd_bus_message *signal, void *data, sd_bus_error *)
 {
 	const char *path, *result;
 	struct job *job = data;
 
-	(void)error;
-	if (sd_bus_message_read(signal, "uoss", NULL, &path, NULL, &result) > 0 && !job->result &&
-	    streq(path, job->path))
+	if (sd_bus_message_read(signal, "uoss", nullptr, &path, nullptr, &result) > 0 &&
+	    !job->result && streq(path, job->path))
 		job->result = xasprintf("%s", result);
 	return 0;
 }
@@ -123,7 +122,7 @@ static int wait_for_job(sd_bus *bus, const struct job *job)
 
 		if (left <= 0)
 			return fail(ETIMEDOUT, "systemd's job took over %d s", JOB_TIMEOUT_S);
-		result = sd_bus_process(bus, NULL);
+		result = sd_bus_process(bus, nullptr);
 		if (result == 0)
 			result = sd_bus_wait(bus, (uint64_t)left);
 		errno = -result;
@@ -137,10 +136,10 @@ static int wait_for_job(sd_bus *bus, const struct job *job)
 
 int manager_call_and_wait(sd_bus_message *call)
 {
-	__attribute__((cleanup(sd_bus_slot_unrefp))) sd_bus_slot *match = NULL;
+	[[gnu::cleanup(sd_bus_slot_unrefp)]] sd_bus_slot *match = nullptr;
 	sd_bus *bus = sd_bus_message_get_bus(call);
-	automessage sd_bus_message *reply = NULL;
-	struct job job = { 0 };
+	automessage sd_bus_message *reply = nullptr;
+	struct job job = {};
 	int result;
 
 	/*
@@ -149,8 +148,8 @@ int manager_call_and_wait(sd_bus_message *call)
 	 * no sender.
 	 */
 	TRY(message_built(sd_bus_match_signal_async(
-		bus, &match, sd_bus_is_bus_client(bus) > 0 ? SERVICE : NULL, MANAGER_PATH, MANAGER,
-		"JobRemoved", on_job_removed, NULL, &job)));
+		bus, &match, sd_bus_is_bus_client(bus) > 0 ? SERVICE : nullptr, MANAGER_PATH,
+		MANAGER, "JobRemoved", on_job_removed, nullptr, &job)));
 	TRY(send_call(call, &reply));
 	if (sd_bus_message_read(reply, "o", &job.path) <= 0)
 		return fail(EPROTO, "systemd's reply names no job");
@@ -162,7 +161,7 @@ int manager_call_and_wait(sd_bus_message *call)
 int manager_get_number(sd_bus *bus, const char *scope, const char *name, uint64_t *out)
 {
 	autoerror sd_bus_error error = SD_BUS_ERROR_NULL;
-	autofree char *path = NULL;
+	autofree char *path = nullptr;
 	int result;
 
 	TRY(message_built(sd_bus_path_encode(MANAGER_PATH "/unit", scope, &path)));
@@ -174,16 +173,16 @@ bool manager_has_property(sd_bus *bus, const char *name)
 {
 	/* Every manager has init.scope. */
 	return sd_bus_call_method(bus, SERVICE, MANAGER_PATH "/unit/init_2escope",
-	                          "org.freedesktop.DBus.Properties", "Get", NULL, NULL, "ss", SCOPE,
-	                          name) >= 0;
+	                          "org.freedesktop.DBus.Properties", "Get", nullptr, nullptr, "ss",
+	                          SCOPE, name) >= 0;
 }
 
 unsigned long manager_version(sd_bus *bus)
 {
-	autofree char *text = NULL;
+	autofree char *text = nullptr;
 
-	if (sd_bus_get_property_string(bus, SERVICE, MANAGER_PATH, MANAGER, "Version", NULL,
+	if (sd_bus_get_property_string(bus, SERVICE, MANAGER_PATH, MANAGER, "Version", nullptr,
 	                               &text) < 0)
 		return 0;
-	return strtoul(text + (*text == 'v'), NULL, 10);
+	return strtoul(text + (*text == 'v'), nullptr, 10);
 }

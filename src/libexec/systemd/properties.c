@@ -8,7 +8,7 @@
 #include "libexec/systemd/devices.h"
 
 /* systemd's "infinity", and its "not set". */
-#define UNLIMITED UINT64_MAX
+constexpr uint64_t UNLIMITED = UINT64_MAX;
 
 enum {
 	USEC_PER_SEC = 1000000,
@@ -49,7 +49,7 @@ static int parse_amount(char *text, uint64_t *out)
 	static const char suffixes[] = "KMGTPE";
 	char *end = text + strspn(text, "0123456789");
 	const char *suffix =
-		*end && !end[1] ? strchr(suffixes, toupper((unsigned char)*end)) : NULL;
+		*end && !end[1] ? strchr(suffixes, toupper((unsigned char)*end)) : nullptr;
 	const int shift = suffix ? 10 * (int)(suffix - suffixes + 1) : 0;
 
 	if (streq(text, "max") || streq(text, "-1")) {
@@ -93,7 +93,7 @@ static int oom_group(struct translation *t, const struct mapping *mapping, char 
 
 static int bit_list(struct translation *t, const struct mapping *mapping, char *value)
 {
-	unsigned long mask[MAX_CPUS / LONG_BIT] = { 0 };
+	unsigned long mask[MAX_CPUS / LONG_BIT] = {};
 	uint8_t bytes[MAX_CPUS / CHAR_BIT];
 	size_t size = 0;
 
@@ -135,16 +135,14 @@ static int cpu_weight(struct translation *t, const struct mapping *mapping, char
 	return amount(t, mapping, value);
 }
 
-static int cpu_idle(struct translation *t, const struct mapping *mapping, char *value)
+static int cpu_idle(struct translation *t, const struct mapping *, char *value)
 {
-	(void)mapping;
 	t->idle = arena_printf(&t->arena, "%s", value);
 	return 0;
 }
 
-static int cpu_period(struct translation *t, const struct mapping *mapping, char *value)
+static int cpu_period(struct translation *t, const struct mapping *, char *value)
 {
-	(void)mapping;
 	t->has_period = true;
 	return parse_unsigned(value, USEC_PER_SEC, &t->period);
 }

@@ -7,7 +7,8 @@
 #include "libexec/systemd/manager.h"
 
 /*
- * Appends to an open array of "(sv)". `settings` are "FILE=VALUE", and end with NULL. `scope` is
- * the unit that they change, or NULL for one that is being made.
+ * Appends to an open array of "(sv)". `settings` are "FILE=VALUE", and end with nullptr. `scope` is
+ * the unit that they change, or nullptr for one that is being made.
  */
-MUST_USE int properties_append(sd_bus_message *message, const char *scope, char *const *settings);
+[[nodiscard]] int properties_append(sd_bus_message *message, const char *scope,
+                                    char *const *settings);

@@ -30,7 +30,7 @@ static int make_tap(struct netlink *netlink, const struct host_side *side, struc
 	struct ifreq request = { .ifr_name = "agentbox%d",
 		                 .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
 	autoclose int tap = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
-	autofree char *no_ipv6 = NULL;
+	autofree char *no_ipv6 = nullptr;
 	int result;
 
 	if (tap < 0 || ioctl(tap, TUNSETIFF, &request) < 0)
@@ -63,7 +63,7 @@ static int adjust_settings(const struct host_side *side)
 
 static int install_rules(const struct host_side *side, const struct link *tap)
 {
-	autonetlink struct netlink owner = { 0 };
+	autonetlink struct netlink owner = {};
 	autoclose int claim = -1;
 
 	TRY(netlink_open_protocol(&owner, NETLINK_NETFILTER));
@@ -86,7 +86,7 @@ static int enter_namespace(void)
 
 static int run(struct host_side *side, FILE *script)
 {
-	autonetlink struct netlink netlink = { 0 };
+	autonetlink struct netlink netlink = {};
 	autoclose int tap = -1;
 	struct link link;
 

@@ -49,7 +49,7 @@ static void rule_for(struct ruleset *rules, enum end end, const struct ip *ip)
 	field.size = ip->size;
 	ruleset_rule(rules);
 	rule_match_ethertype(rules, is_ipv6 ? ETH_P_IPV6 : ETH_P_IP);
-	rule_match_field(rules, field, NFT_CMP_EQ, ip->bytes, NULL);
+	rule_match_field(rules, field, NFT_CMP_EQ, ip->bytes, nullptr);
 }
 
 static void rule_for_type(struct ruleset *rules, uint16_t ethertype)
@@ -61,7 +61,7 @@ static void rule_for_type(struct ruleset *rules, uint16_t ethertype)
 static void match_number(struct ruleset *rules, struct packet_field field,
                          enum nft_cmp_ops comparison, uint16_t number)
 {
-	rule_match_field(rules, field, comparison, &(uint16_t){ htons(number) }, NULL);
+	rule_match_field(rules, field, comparison, &(uint16_t){ htons(number) }, nullptr);
 }
 
 static void give_to_both(struct ruleset *rules, const struct link *tap)
@@ -76,14 +76,14 @@ static void keep_resolvers_answers(struct ruleset *rules, const struct link *tap
 
 	/* Nothing shows whose these are: a later fragment, and a neighbour's answers. */
 	rule_for_type(rules, ETH_P_IP);
-	rule_match_field(rules, FIELD(NETWORK, iphdr, frag_off), NFT_CMP_NEQ, &(uint16_t){ 0 },
+	rule_match_field(rules, FIELD(NETWORK, iphdr, frag_off), NFT_CMP_NEQ, &(uint16_t){},
 	                 &(uint16_t){ htons(FRAGMENT_OFFSET_MASK) });
 	give_to_both(rules, tap);
 	rule_for_type(rules, ETH_P_IPV6);
 	rule_match_field(rules, FIELD(NETWORK, ip6_hdr, ip6_nxt), NFT_CMP_EQ,
-	                 &(uint8_t){ IPPROTO_FRAGMENT }, NULL);
+	                 &(uint8_t){ IPPROTO_FRAGMENT }, nullptr);
 	rule_match_field(rules, FIELD(NETWORK, ipv6_fragment, fragment.ip6f_offlg), NFT_CMP_NEQ,
-	                 &(uint16_t){ 0 }, &(uint16_t){ IP6F_OFF_MASK });
+	                 &(uint16_t){}, &(uint16_t){ IP6F_OFF_MASK });
 	give_to_both(rules, tap);
 	rule_for_type(rules, ETH_P_ARP);
 	match_number(rules, FIELD(NETWORK, arphdr, ar_op), NFT_CMP_EQ, ARPOP_REPLY);
@@ -91,7 +91,7 @@ static void keep_resolvers_answers(struct ruleset *rules, const struct link *tap
 	ruleset_rule(rules);
 	rule_match_transport(rules, IPPROTO_ICMPV6);
 	rule_match_field(rules, FIELD(TRANSPORT, icmp6_hdr, icmp6_type), NFT_CMP_EQ,
-	                 &(uint8_t){ ND_NEIGHBOR_ADVERT }, NULL);
+	                 &(uint8_t){ ND_NEIGHBOR_ADVERT }, nullptr);
 	give_to_both(rules, tap);
 
 	FOREACH_IN_TABLE (transport, transports) {
@@ -142,7 +142,7 @@ static void from_guest(struct ruleset *rules, const struct host_side *side, cons
 			continue;
 		ruleset_rule(rules);
 		rule_match_field(rules, FIELD(LL, ether_header, ether_shost), NFT_CMP_EQ,
-		                 &interface->link.mac, NULL);
+		                 &interface->link.mac, nullptr);
 		rule_forward(rules, interface->link.index);
 	}
 	ruleset_rule(rules);

@@ -6,7 +6,7 @@
 static int record_setting(struct netlink *guest, uint16_t flags, const char *path,
                           const char *value)
 {
-	struct guest_setting setting = { 0 };
+	struct guest_setting setting = {};
 	union request request;
 
 	(void)snprintf(setting.path, sizeof(setting.path), "sys/net/%s", path);
@@ -66,7 +66,7 @@ static int route_to_host_side(struct netlink *guest, const struct host_side *sid
 		.protocol = RTPROT_STATIC,
 		.table = RT_TABLE_LOCAL,
 		.destination = *to,
-		.preferred_source = from ? *from : (struct ip){ 0 },
+		.preferred_source = from ? *from : (struct ip){},
 	};
 
 	/* The tap has the guest's own MAC address, and the host side ignores frames for another. */
@@ -78,10 +78,10 @@ static int route_to_host_side(struct netlink *guest, const struct host_side *sid
 static int reach_host_side(struct netlink *guest, const struct host_side *side)
 {
 	TRY(set(guest, "ipv4", side->carrier, "route_localnet", "1"));
-	TRY(route_to_host_side(guest, side, LOOPBACK_ALIAS, NULL));
-	TRY(route_to_host_side(guest, side, ALIAS_4, NULL));
+	TRY(route_to_host_side(guest, side, LOOPBACK_ALIAS, nullptr));
+	TRY(route_to_host_side(guest, side, ALIAS_4, nullptr));
 	if (side->carrier->has_ipv6)
-		TRY(route_to_host_side(guest, side, ALIAS_6, NULL));
+		TRY(route_to_host_side(guest, side, ALIAS_6, nullptr));
 	if (!side->resolver_udp)
 		return 0;
 	TRY(route_to_host_side(guest, side, RESOLVER, RESOLVER_CLIENT));

@@ -63,14 +63,14 @@ struct host_side {
 	uint16_t resolver_udp, resolver_tcp; /* where Docker's really listens; 0 if it is absent */
 };
 
-MUST_USE int survey_host_side(struct netlink *netlink, struct host_side *side);
+[[nodiscard]] int survey_host_side(struct netlink *netlink, struct host_side *side);
 
 /* In place of a survey: the interface that a guest has behind a gateway. */
-MUST_USE int survey_inner(struct host_side *side);
+[[nodiscard]] int survey_inner(struct host_side *side);
 
 /* The rules last as long as `owner`, a NETLINK_NETFILTER socket, or as an inner namespace. */
-MUST_USE int rules_apply(const struct host_side *side, const struct link *tap,
-                         struct netlink *owner);
+[[nodiscard]] int rules_apply(const struct host_side *side, const struct link *tap,
+                              struct netlink *owner);
 
 /* Writes what the guest has to do, as guest/network.h describes it. */
-MUST_USE int script_write(const struct host_side *side, FILE *script);
+[[nodiscard]] int script_write(const struct host_side *side, FILE *script);

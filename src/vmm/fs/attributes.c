@@ -93,7 +93,7 @@ void fs_describe_entry(struct fs_server *server, const struct fs_node *node,
 
 void fs_describe_absence(const struct fs_node *parent, struct fuse_entry_out *entry)
 {
-	*entry = (struct fuse_entry_out){ 0 };
+	*entry = (struct fuse_entry_out){};
 	set_lifetime(parent, &entry->entry_valid, &entry->entry_valid_nsec);
 }
 

@@ -1,6 +1,5 @@
 #include "vmm/fs/buffers.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 

@@ -145,7 +145,7 @@ int fs_tmpfile(struct fs_request *request)
 		return -ENFILE;
 	fd = make_as_caller(request, make_unnamed_file);
 	TRY(fd);
-	return reply_opened(request, NULL,
+	return reply_opened(request, nullptr,
 	                    fs_result(openat(AT_FDCWD, fs_path_of(fd).text, O_PATH | O_CLOEXEC)));
 }
 

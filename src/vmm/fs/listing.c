@@ -1,6 +1,5 @@
 /* Directory listings. The offsets are the host's own, so the server remembers no position. */
 #include <dirent.h>
-#include <stdalign.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>

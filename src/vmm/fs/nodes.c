@@ -108,16 +108,16 @@ void fs_nodes_destroy(struct fs_nodes *nodes)
 struct fs_node *fs_node_by_slot(const struct fs_nodes *nodes, uint64_t id)
 {
 	struct fs_node *node =
-		(uint32_t)id < nodes->capacity ? nodes->slots[(uint32_t)id].node : NULL;
+		(uint32_t)id < nodes->capacity ? nodes->slots[(uint32_t)id].node : nullptr;
 
-	return node && node->id == id ? node : NULL;
+	return node && node->id == id ? node : nullptr;
 }
 
 struct fs_node *fs_node_by_id(const struct fs_nodes *nodes, uint64_t id)
 {
 	struct fs_node *node = fs_node_by_slot(nodes, id);
 
-	return node && node->lookups > 0 ? node : NULL;
+	return node && node->lookups > 0 ? node : nullptr;
 }
 
 static struct fs_node *create(struct fs_nodes *nodes, const struct statx *status, bool on_overlay)
@@ -151,7 +151,7 @@ static void destroy(struct fs_nodes *nodes, struct fs_node *node)
 
 	fs_node_close(nodes, node);
 	unhash(nodes, node);
-	nodes->slots[index].node = NULL;
+	nodes->slots[index].node = nullptr;
 	nodes->slots[index].next_free = nodes->first_free;
 	nodes->first_free = index + 1;
 	nodes->count--;
@@ -223,7 +223,7 @@ struct fs_node *fs_node_find(const struct fs_nodes *nodes, const struct fs_node 
 		    is_named(node, parent, name))
 			return node;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void set_name(struct fs_nodes *nodes, struct fs_node *node, struct fs_node *parent,
@@ -232,7 +232,7 @@ static void set_name(struct fs_nodes *nodes, struct fs_node *node, struct fs_nod
 	struct fs_node *former = node->parent;
 
 	free(node->name);
-	node->name = parent ? allocated(strdup(name)) : NULL;
+	node->name = parent ? allocated(strdup(name)) : nullptr;
 	node->parent = parent;
 	if (parent)
 		parent->children++;
@@ -286,7 +286,7 @@ void fs_node_unlinked(struct fs_nodes *nodes, struct fs_node *node, const struct
 	if (fs_nodes_may_pin(nodes, last ? 2 : 1))
 		fs_node_set_pinned(nodes, node, true);
 	if (last)
-		set_name(nodes, node, NULL, NULL);
+		set_name(nodes, node, nullptr, nullptr);
 }
 
 static bool is_overlay(int fd)

@@ -12,7 +12,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
@@ -97,15 +96,15 @@ void fs_nodes_init(struct fs_nodes *nodes, unsigned max_descriptors);
 void fs_nodes_destroy(struct fs_nodes *nodes);
 
 /* The node opens a descriptor of its own. `tree` stays the caller's, and is counted as pinned. */
-MUST_USE int fs_nodes_add_share(struct fs_nodes *nodes, int tree, enum fs_cache cache,
-                                struct fs_node **out);
+[[nodiscard]] int fs_nodes_add_share(struct fs_nodes *nodes, int tree, enum fs_cache cache,
+                                     struct fs_node **out);
 void fs_nodes_remove_share(struct fs_nodes *nodes, const struct fs_node *share);
 
 /* Moves a share onto `tree`, another mount of the same thing. The guest's references stay good. */
-MUST_USE int fs_nodes_remount(struct fs_nodes *nodes, struct fs_node *share, int tree,
-                              uint64_t mount);
+[[nodiscard]] int fs_nodes_remount(struct fs_nodes *nodes, struct fs_node *share, int tree,
+                                   uint64_t mount);
 
-/* NULL unless the guest holds a reference, which keeps the node for the whole of a request. */
+/* nullptr unless the guest holds a reference, which keeps the node for the whole of a request. */
 struct fs_node *fs_node_by_id(const struct fs_nodes *nodes, uint64_t id);
 
 /* This also finds a directory that only its children keep. */
@@ -119,8 +118,8 @@ struct fs_node *fs_node_find(const struct fs_nodes *nodes, const struct fs_node 
  * Finds or makes that node, and counts a reference for the guest. Takes `fd`, which is the file's
  * or negative. Without a name the node is pinned.
  */
-MUST_USE int fs_node_enter(struct fs_nodes *nodes, struct fs_node *parent, const char *name,
-                           const struct statx *status, int fd, struct fs_node **out);
+[[nodiscard]] int fs_node_enter(struct fs_nodes *nodes, struct fs_node *parent, const char *name,
+                                const struct statx *status, int fd, struct fs_node **out);
 void fs_node_forget(struct fs_nodes *nodes, struct fs_node *node, uint64_t lookups);
 
 void fs_node_move(struct fs_nodes *nodes, struct fs_node *node, struct fs_node *parent,
@@ -139,10 +138,10 @@ bool fs_node_is(const struct fs_node *node, const struct statx *status);
 /* descriptors.c */
 
 /* Of `name` in `dir`, or of `dir` itself if the name is empty. It follows no link. */
-MUST_USE int fs_stat(int dir, const char *name, struct statx *status);
+[[nodiscard]] int fs_stat(int dir, const char *name, struct statx *status);
 
 /* An O_PATH descriptor of `name` in `dir`, for the caller to close, and its status. */
-MUST_USE int fs_open_path(int dir, const char *name, struct statx *status);
+[[nodiscard]] int fs_open_path(int dir, const char *name, struct statx *status);
 
 /* A path to an open file, for calls that refuse O_PATH. It stops at a symbolic link. */
 struct fs_path {
@@ -151,13 +150,13 @@ struct fs_path {
 struct fs_path fs_path_of(int fd);
 
 /* The node's own descriptor, good until the request ends or the node is made readable. */
-MUST_USE int fs_node_fd(struct fs_nodes *nodes, struct fs_node *node);
+[[nodiscard]] int fs_node_fd(struct fs_nodes *nodes, struct fs_node *node);
 
 /* The same, open for reading. Only for a regular file or a directory. */
-MUST_USE int fs_node_readable(struct fs_nodes *nodes, struct fs_node *node);
+[[nodiscard]] int fs_node_readable(struct fs_nodes *nodes, struct fs_node *node);
 
 /* A descriptor for writing a regular file, for the caller to close. */
-MUST_USE int fs_node_open_writable(struct fs_nodes *nodes, struct fs_node *node, int flags);
+[[nodiscard]] int fs_node_open_writable(struct fs_nodes *nodes, struct fs_node *node, int flags);
 
 /* Gives `fd` to a node that has none. */
 void fs_node_adopt(struct fs_nodes *nodes, struct fs_node *node, int fd);

@@ -23,7 +23,7 @@ enum {
 };
 
 /* Outside every range that fs_inode_number() gives out. */
-#define FS_ROOT_INODE (UINT64_MAX - 1)
+constexpr uint64_t FS_ROOT_INODE = UINT64_MAX - 1;
 
 struct fs_share {
 	char *name;
@@ -57,7 +57,7 @@ struct fs_request {
 	struct fs_server *server;
 	struct fs_nodes *nodes;
 	struct fuse_in_header header;
-	struct fs_node *node; /* NULL for the root */
+	struct fs_node *node; /* nullptr for the root */
 	const void *in;       /* the fixed arguments */
 	const char *names[2];
 	const char *rest; /* what follows the names */
@@ -73,7 +73,7 @@ typedef int fs_operation(struct fs_request *request);
 /* attributes.c */
 fs_operation fs_getattr, fs_setattr, fs_statfs, fs_readlink;
 uint64_t fs_inode_number(struct fs_server *server, uint64_t device, uint64_t inode);
-MUST_USE int fs_clear_setid(struct fs_nodes *nodes, struct fs_node *node);
+[[nodiscard]] int fs_clear_setid(struct fs_nodes *nodes, struct fs_node *node);
 
 void fs_describe_entry(struct fs_server *server, const struct fs_node *node,
                        const struct statx *status, struct fuse_entry_out *entry);
@@ -92,8 +92,8 @@ fs_operation fs_readdir, fs_root_readdir;
 fs_operation fs_lookup, fs_forget, fs_batch_forget, fs_unlink, fs_rename;
 
 /* Looks `name` up in the request's node, and counts a reference. `hold` also opens it. */
-MUST_USE int fs_enter(struct fs_request *request, const char *name, bool hold,
-                      struct fuse_entry_out *entry);
+[[nodiscard]] int fs_enter(struct fs_request *request, const char *name, bool hold,
+                           struct fuse_entry_out *entry);
 
 /* shares.c */
 fs_operation fs_root_lookup, fs_root_getattr, fs_root_statfs;

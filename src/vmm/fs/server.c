@@ -39,12 +39,12 @@ static int negotiate(struct fs_request *request)
 	return sizeof(*out);
 }
 
-static int accept_it(UNUSED struct fs_request *request)
+static int accept_it(struct fs_request *)
 {
 	return 0;
 }
 
-static int lack_attribute(UNUSED struct fs_request *request)
+static int lack_attribute(struct fs_request *)
 {
 	return -ENODATA;
 }

@@ -54,15 +54,15 @@ struct fs_server;
  * Call it in the process that will serve (after the last fork), while a /proc that shows that
  * process is mounted and it still has CAP_SYS_ADMIN over its mount namespace.
  */
-MUST_USE int fs_open_own_descriptors(void);
+[[nodiscard]] int fs_open_own_descriptors(void);
 
 /*
  * Takes `own_descriptors`, even on failure. Call it after the change of root and before seccomp:
  * it also uses fchdir, umask, geteuid and getegid. The server holds at most `max_descriptors` (32
  * or more) at once, so pass what RLIMIT_NOFILE leaves; a few thousand are plenty.
  */
-MUST_USE int fs_server_create(int own_descriptors, unsigned max_descriptors,
-                              struct fs_server **out);
+[[nodiscard]] int fs_server_create(int own_descriptors, unsigned max_descriptors,
+                                   struct fs_server **out);
 void fs_server_destroy(struct fs_server *server);
 
 /*
@@ -70,11 +70,11 @@ void fs_server_destroy(struct fs_server *server);
  * failure. Read-only is the mount's business. A submount has the policy FS_CACHE_VOLUME. The same
  * thing can be attached again under its name, and is writable from the first writable tree on.
  */
-MUST_USE int fs_server_attach(struct fs_server *server, const char *name, int tree,
-                              enum fs_cache cache);
+[[nodiscard]] int fs_server_attach(struct fs_server *server, const char *name, int tree,
+                                   enum fs_cache cache);
 
 /* Undoes one attach. After the last, what the guest still holds of the share gives ESTALE. */
-MUST_USE int fs_server_detach(struct fs_server *server, const char *name);
+[[nodiscard]] int fs_server_detach(struct fs_server *server, const char *name);
 
 /*
  * Serves one request, from either queue, and returns the bytes written to `writable`: 0 for a

@@ -68,7 +68,7 @@ static struct fs_share *find_share(struct fs_server *server, const char *name)
 	for (size_t i = 0; i < server->share_count; i++)
 		if (streq(server->shares[i].name, name))
 			return &server->shares[i];
-	return NULL;
+	return nullptr;
 }
 
 static bool is_read_only(int tree)

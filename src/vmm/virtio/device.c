@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-#define NOTIFY_TOKEN UINT32_MAX
+constexpr uint32_t NOTIFY_TOKEN = UINT32_MAX;
 
 enum {
 	MAGIC = 0x74726976, /* "virt" */
@@ -27,7 +27,7 @@ static struct virtqueue_layout *selected_layout(struct device *device)
 {
 	const uint32_t index = device->registers.selected_queue;
 
-	return index < device->type->queue_count ? &device->registers.layouts[index] : NULL;
+	return index < device->type->queue_count ? &device->registers.layouts[index] : nullptr;
 }
 
 static uint32_t *register_at(struct device *device, size_t offset)
@@ -104,7 +104,7 @@ static void reset(struct device *device)
 	if (device->running && device->type->reset)
 		device->type->reset(device);
 	device->running = false;
-	device->registers = (struct device_registers){ 0 };
+	device->registers = (struct device_registers){};
 	memset(device->queues, 0, sizeof(device->queues));
 }
 
@@ -168,7 +168,7 @@ static void write_queue(struct device *device, uint64_t offset, uint32_t value)
 		write_layout(layout, offset, value);
 	} else if (layout && offset == VIRTIO_MMIO_QUEUE_READY && value == 0) {
 		layout->ready = false;
-		device->queues[device->registers.selected_queue] = (struct virtqueue){ 0 };
+		device->queues[device->registers.selected_queue] = (struct virtqueue){};
 	}
 }
 
@@ -221,14 +221,14 @@ static const char *take_turn(struct device *device)
 		if (queue->size > 0 && queue->budget <= 0)
 			device_wake(device);
 	}
-	return NULL;
+	return nullptr;
 }
 
 const char *device_serve(struct device *device, int timeout_ms)
 {
 	struct epoll_event events[32];
 	const int count = epoll_wait(device->epoll, events, ARRAY_SIZE(events), timeout_ms);
-	const char *fault = NULL;
+	const char *fault = nullptr;
 
 	pthread_mutex_lock(&device->lock);
 	for (int i = 0; i < count; i++)
@@ -279,7 +279,7 @@ int device_watch(struct device *device, int fd, uint32_t events, uint32_t token)
 void device_unwatch(struct device *device, int *fd)
 {
 	if (*fd >= 0)
-		epoll_ctl(device->epoll, EPOLL_CTL_DEL, *fd, NULL);
+		epoll_ctl(device->epoll, EPOLL_CTL_DEL, *fd, nullptr);
 	fd_close(fd);
 }
 

@@ -69,17 +69,17 @@ struct device_state {
 };
 
 /* `page` is RAM_PAGE_SIZE zeroed bytes. */
-MUST_USE int device_init(struct device *device, const struct device_type *type,
-                         const struct ram *ram, void *page);
+[[nodiscard]] int device_init(struct device *device, const struct device_type *type,
+                              const struct ram *ram, void *page);
 
 /* The guest wrote 32 bits at `offset` in the page. */
 void device_write(struct device *device, uint64_t offset, uint32_t value);
 
 /*
  * Waits for work, at most `timeout_ms` unless that is negative, and does one turn of it. Returns
- * NULL, or the rule that the driver broke.
+ * nullptr, or the rule that the driver broke.
  */
-MUST_USE const char *device_serve(struct device *device, int timeout_ms);
+[[nodiscard]] const char *device_serve(struct device *device, int timeout_ms);
 
 /* Waits for the end of a turn, and keeps the lock, so that there is never another. */
 void device_save(struct device *device, struct device_state *out);
@@ -90,7 +90,7 @@ void device_restore(struct device *device, const struct device_state *state);
 /* The rest is for the types, which hold the lock. */
 
 /* Reports each change in `fd`, edge-triggered, to the type's notice(). */
-MUST_USE int device_watch(struct device *device, int fd, uint32_t events, uint32_t token);
+[[nodiscard]] int device_watch(struct device *device, int fd, uint32_t events, uint32_t token);
 
 /* Stops watching `*fd`, if it is open, and closes it. */
 void device_unwatch(struct device *device, int *fd);

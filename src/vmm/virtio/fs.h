@@ -9,9 +9,9 @@ struct fs_device {
 	struct fs_server *server; /* to be set before the device is first served */
 };
 
-MUST_USE int fs_device_init(struct fs_device *fs, const struct ram *ram, void *page);
+[[nodiscard]] int fs_device_init(struct fs_device *fs, const struct ram *ram, void *page);
 
 /* The server's functions of the same names, for any thread. */
-MUST_USE int fs_device_attach(struct fs_device *fs, const char *name, int tree,
-                              enum fs_cache cache);
-MUST_USE int fs_device_detach(struct fs_device *fs, const char *name);
+[[nodiscard]] int fs_device_attach(struct fs_device *fs, const char *name, int tree,
+                                   enum fs_cache cache);
+[[nodiscard]] int fs_device_detach(struct fs_device *fs, const char *name);

@@ -114,7 +114,7 @@ static void serve(struct device *device)
 	receive((struct net_device *)device);
 }
 
-static void notice(struct device *device, UNUSED uint32_t token, UNUSED uint32_t events)
+static void notice(struct device *device, uint32_t, uint32_t)
 {
 	struct net_device *const net = (struct net_device *)device;
 
@@ -165,7 +165,7 @@ int net_device_init(struct net_device *net, const struct ram *ram, void *page)
 static int prepare_tap(int tap)
 {
 	const int wanted = IFF_TAP | IFF_VNET_HDR, header_size = HEADER_SIZE, on = 1;
-	struct ifreq interface = { 0 };
+	struct ifreq interface = {};
 
 	if (ioctl(tap, TUNGETIFF, &interface) < 0 || (interface.ifr_flags & wanted) != wanted)
 		return fail(EINVAL, "the descriptor is not a tap with IFF_VNET_HDR");

@@ -9,7 +9,7 @@ struct net_device {
 	bool tap_readable;
 };
 
-MUST_USE int net_device_init(struct net_device *net, const struct ram *ram, void *page);
+[[nodiscard]] int net_device_init(struct net_device *net, const struct ram *ram, void *page);
 
 /* Brings the link up. For any thread. Takes `tap`, even on failure. */
-MUST_USE int net_device_set_tap(struct net_device *net, int tap);
+[[nodiscard]] int net_device_set_tap(struct net_device *net, int tap);

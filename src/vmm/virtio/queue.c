@@ -22,7 +22,7 @@ static bool refuse(struct virtqueue *queue, const char *why)
 
 static void *ring_at(const struct ram *ram, uint64_t address, uint64_t size, uint64_t alignment)
 {
-	return address % alignment == 0 ? ram_at(ram, address, size) : NULL;
+	return address % alignment == 0 ? ram_at(ram, address, size) : nullptr;
 }
 
 void virtqueue_start(struct virtqueue *queue, const struct ram *ram,
@@ -43,7 +43,7 @@ void virtqueue_start(struct virtqueue *queue, const struct ram *ram,
 		.budget = (uint16_t)size,
 	};
 
-	*queue = (struct virtqueue){ 0 };
+	*queue = (struct virtqueue){};
 	if (size == 0 || size > max_size || (size & (size - 1)) != 0)
 		refuse(queue, "a queue's size is not allowed");
 	else if (!started.descriptors || !started.available || !started.used)

@@ -50,7 +50,7 @@ void virtqueue_start(struct virtqueue *queue, const struct ram *ram,
  * Takes the next request. When there is none, the driver has been asked to notify the device of
  * the next. Also returns false while the budget is spent.
  */
-MUST_USE bool virtqueue_pop(struct virtqueue *queue, struct chain *chain);
+[[nodiscard]] bool virtqueue_pop(struct virtqueue *queue, struct chain *chain);
 
 /* Puts the last `count` chains back, which must not have been pushed. */
 void virtqueue_rewind(struct virtqueue *queue, size_t count);
@@ -59,4 +59,4 @@ void virtqueue_rewind(struct virtqueue *queue, size_t count);
 void virtqueue_push(struct virtqueue *queue, uint16_t head, size_t written);
 
 /* Returns whether the driver wants an interrupt for what it can now see. */
-MUST_USE bool virtqueue_publish(struct virtqueue *queue);
+[[nodiscard]] bool virtqueue_publish(struct virtqueue *queue);

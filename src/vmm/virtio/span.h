@@ -1,7 +1,6 @@
 /* Bytes that lie scattered over checked buffers, used up from the front. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/uio.h>
 
 #include "base/macro.h"
@@ -13,7 +12,7 @@ struct span {
 };
 
 /* Both copy `size` bytes and move past them. If the span is shorter they do nothing, and fail. */
-MUST_USE bool span_read(struct span *span, void *data, size_t size);
+[[nodiscard]] bool span_read(struct span *span, void *data, size_t size);
 bool span_write(struct span *span, const void *data, size_t size);
 
 /* Drops at most `size` bytes from the front. */

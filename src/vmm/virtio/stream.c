@@ -143,7 +143,7 @@ bool stream_has_packet(const struct stream *stream)
 
 static uint32_t read_socket(struct stream *stream, struct span *room)
 {
-	struct msghdr message = { 0 };
+	struct msghdr message = {};
 	ssize_t got;
 
 	span_limit(room, MIN(credit(stream), STREAM_MAX_PACKET));
@@ -215,7 +215,7 @@ static void flush_backlog(struct stream *stream)
 	}
 	if (stream->backlog_size == 0) {
 		free(stream->backlog);
-		stream->backlog = NULL;
+		stream->backlog = nullptr;
 		stream->backlog_start = 0;
 	}
 }

@@ -53,8 +53,8 @@ void stream_accept_packet(struct stream *stream, const struct virtio_vsock_hdr *
 bool stream_has_packet(const struct stream *stream);
 
 /* Fills in the next packet for the guest, but for its CIDs. Returns false if there is none. */
-MUST_USE bool stream_make_packet(struct stream *stream, struct virtio_vsock_hdr *header,
-                                 struct span room);
+[[nodiscard]] bool stream_make_packet(struct stream *stream, struct virtio_vsock_hdr *header,
+                                      struct span room);
 
 /* Passes the backlog, and then the guest's shutdowns, on to the socket. */
 void stream_flush(struct stream *stream);

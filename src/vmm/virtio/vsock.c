@@ -28,8 +28,8 @@ static struct stream *find_stream(struct vsock_device *vsock, const struct virti
 
 	if (!stream || stream->host_port != header->dst_port ||
 	    stream->guest_port != header->src_port || header->type != VIRTIO_VSOCK_TYPE_STREAM)
-		return NULL;
-	return stream->state == STREAM_NEW || stream->state == STREAM_CLOSED ? NULL : stream;
+		return nullptr;
+	return stream->state == STREAM_NEW || stream->state == STREAM_CLOSED ? nullptr : stream;
 }
 
 /* The connection that says "ready" is accepted, greeted and forgotten, so its close is reset. */
@@ -110,7 +110,7 @@ static void send_replies(struct vsock_device *vsock)
 {
 	size_t sent = 0;
 
-	while (sent < vsock->reply_count && send_packet(vsock, NULL, &vsock->replies[sent]))
+	while (sent < vsock->reply_count && send_packet(vsock, nullptr, &vsock->replies[sent]))
 		sent++;
 	if (sent > 0 && vsock->reply_count == VSOCK_MAX_REPLIES)
 		device_wake(&vsock->device);
@@ -132,7 +132,7 @@ static void send_greeting(struct vsock_device *vsock)
 	if (!vsock->greeting_due || vsock->reply_count > 0)
 		return;
 	clock_gettime(CLOCK_REALTIME, &vsock->greeting.time);
-	vsock->greeting_due = !send_packet(vsock, NULL, &header);
+	vsock->greeting_due = !send_packet(vsock, nullptr, &header);
 }
 
 /* One packet from each stream in turn, so that a busy one starves no other. */
@@ -143,7 +143,7 @@ static void send_streams(struct vsock_device *vsock)
 
 		if (!stream || !stream_has_packet(stream))
 			idle++;
-		else if (send_packet(vsock, stream, NULL))
+		else if (send_packet(vsock, stream, nullptr))
 			idle = 0;
 		else
 			return;
@@ -161,7 +161,7 @@ static void flush_streams(struct vsock_device *vsock)
 		if (stream_is_finished(stream)) {
 			device_unwatch(&vsock->device, &stream->socket);
 			free(stream);
-			vsock->streams[slot] = NULL;
+			vsock->streams[slot] = nullptr;
 		}
 	}
 	while (vsock->slots_used > 0 && !vsock->streams[vsock->slots_used - 1])
@@ -216,7 +216,7 @@ int vsock_device_init(struct vsock_device *vsock, const struct ram *ram, void *p
 {
 	const struct virtio_vsock_config config = { VMM_GUEST_CID };
 
-	*vsock = (struct vsock_device){ 0 };
+	*vsock = (struct vsock_device){};
 	TRY(device_init(&vsock->device, &vsock_type, ram, page));
 	device_set_config(&vsock->device, &config, sizeof(config));
 	return 0;

@@ -28,11 +28,11 @@ struct vsock_device {
 	size_t reply_count;
 };
 
-MUST_USE int vsock_device_init(struct vsock_device *vsock, const struct ram *ram, void *page);
+[[nodiscard]] int vsock_device_init(struct vsock_device *vsock, const struct ram *ram, void *page);
 
 /* For any thread. Takes `socket`, even on failure. */
-MUST_USE int vsock_device_connect(struct vsock_device *vsock, uint32_t port, int socket);
+[[nodiscard]] int vsock_device_connect(struct vsock_device *vsock, uint32_t port, int socket);
 
 /* Both before the device's thread starts. A guest that was saved had already said "ready". */
 void vsock_device_resume(struct vsock_device *vsock, uint32_t waiting_port);
-MUST_USE int vsock_device_greet(struct vsock_device *vsock);
+[[nodiscard]] int vsock_device_greet(struct vsock_device *vsock);

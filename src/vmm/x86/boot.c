@@ -89,7 +89,7 @@ static void write_page_tables(const struct ram *ram)
 		PRESENT_WRITABLE = 3,
 		HUGE = 1 << 7
 	};
-	uint64_t(*const tables)[ENTRIES] = ram_at(ram, LAYOUT_PAGE_TABLES, 3 * sizeof(*tables));
+	uint64_t (*const tables)[ENTRIES] = ram_at(ram, LAYOUT_PAGE_TABLES, 3 * sizeof(*tables));
 
 	tables[0][0] = (LAYOUT_PAGE_TABLES + RAM_PAGE_SIZE) | PRESENT_WRITABLE;
 	tables[1][0] = (LAYOUT_PAGE_TABLES + 2 * RAM_PAGE_SIZE) | PRESENT_WRITABLE;
@@ -114,7 +114,7 @@ static int enter_long_mode(const struct ram *ram, int vcpu)
 	if (ioctl(vcpu, KVM_GET_SREGS, &state) < 0)
 		return fail_errno("KVM_GET_SREGS");
 	state.gdt = (struct kvm_dtable){ LAYOUT_GDT, sizeof(gdt) - 1 };
-	state.idt = (struct kvm_dtable){ 0 };
+	state.idt = (struct kvm_dtable){};
 	state.cs = code;
 	state.ds = state.es = state.fs = state.gs = state.ss = data;
 	state.tr = (struct kvm_segment){ .limit = 0x67, .type = 0xb, .present = 1 };

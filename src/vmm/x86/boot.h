@@ -4,5 +4,5 @@
 #include "vmm/image.h"
 
 /* Describes the machine in its memory, and points the first processor at the kernel. */
-MUST_USE int boot_prepare(const struct ram *ram, const struct image *image, unsigned devices,
-                          int first_vcpu);
+[[nodiscard]] int boot_prepare(const struct ram *ram, const struct image *image, unsigned devices,
+                               int first_vcpu);

@@ -16,7 +16,7 @@ struct cpuid {
 	struct kvm_cpuid_entry2 leaves[CPUID_MAX_LEAVES];
 };
 
-MUST_USE int cpuid_create(int kvm, unsigned cpus, struct cpuid *out);
+[[nodiscard]] int cpuid_create(int kvm, unsigned cpus, struct cpuid *out);
 
 /* Makes the table that of one processor. */
 void cpuid_set_apic_id(struct cpuid *cpuid, uint32_t id);

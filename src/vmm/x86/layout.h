@@ -23,8 +23,8 @@ enum {
 };
 
 /* In the hole in RAM. */
-#define LAYOUT_DEVICES UINT32_C(0xd0000000) /* a page each */
-#define LAYOUT_IOAPIC UINT32_C(0xfec00000)
-#define LAYOUT_LOCAL_APIC UINT32_C(0xfee00000)
-#define LAYOUT_IDENTITY_MAP UINT32_C(0xfffbc000) /* a page, for KVM on Intel */
-#define LAYOUT_TSS UINT32_C(0xfffbd000)          /* three more */
+constexpr uint32_t LAYOUT_DEVICES = 0xd0000000; /* a page each */
+constexpr uint32_t LAYOUT_IOAPIC = 0xfec00000;
+constexpr uint32_t LAYOUT_LOCAL_APIC = 0xfee00000;
+constexpr uint32_t LAYOUT_IDENTITY_MAP = 0xfffbc000; /* a page, for KVM on Intel */
+constexpr uint32_t LAYOUT_TSS = 0xfffbd000;          /* three more */

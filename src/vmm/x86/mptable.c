@@ -30,16 +30,16 @@ enum interrupt_kind {
 };
 
 struct pointer {
-	char signature[4];
+	[[gnu::nonstring]] char signature[4];
 	uint32_t table;
 	uint8_t paragraphs, revision, checksum, features[5];
 };
 
 struct header {
-	char signature[4];
+	[[gnu::nonstring]] char signature[4];
 	uint16_t size;
 	uint8_t revision, checksum;
-	char maker[8], product[12];
+	[[gnu::nonstring]] char maker[8], product[12];
 	uint32_t maker_table;
 	uint16_t maker_table_size, entry_count;
 	uint32_t local_apic, extension;
@@ -52,7 +52,7 @@ struct processor {
 
 struct bus {
 	uint8_t type, id;
-	char name[6];
+	[[gnu::nonstring]] char name[6];
 };
 
 struct ioapic {
@@ -67,8 +67,7 @@ struct interrupt {
 	uint8_t bus, irq, apic_id, pin;
 };
 
-_Static_assert(VMM_MAX_CPUS * sizeof(struct processor) < RAM_PAGE_SIZE / 2,
-               "the table fits a page");
+static_assert(VMM_MAX_CPUS * sizeof(struct processor) < RAM_PAGE_SIZE / 2, "the table fits a page");
 
 static uint8_t checksum(const void *data, size_t size)
 {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/macro.h"
@@ -26,4 +25,4 @@ struct serial {
 uint8_t serial_read(struct serial *serial, unsigned offset);
 
 /* Returns whether `value` was a byte to transmit. */
-MUST_USE bool serial_write(struct serial *serial, unsigned offset, uint8_t value);
+[[nodiscard]] bool serial_write(struct serial *serial, unsigned offset, uint8_t value);

@@ -5,9 +5,7 @@
 #include "base/error.h"
 
 #define PART(name, member)                                                                         \
-	{                                                                                          \
-#name, KVM_GET_##name, KVM_SET_##name, offsetof(struct vcpu_state, member)         \
-	}
+	{ #name, KVM_GET_##name, KVM_SET_##name, offsetof(struct vcpu_state, member) }
 
 /*
  * Reading the run state can change the rest. The special registers choose the APIC's mode, and
@@ -99,7 +97,7 @@ int vcpu_state_unsettle_tsc(int first_vcpu)
 
 int vm_state_save(int vm, struct vm_state *out)
 {
-	struct kvm_clock_data clock = { 0 };
+	struct kvm_clock_data clock = {};
 
 	for (uint32_t id = 0; id < KVM_NR_IRQCHIPS; id++) {
 		out->controllers[id].chip_id = id;

@@ -34,17 +34,17 @@ struct vm_state {
 };
 
 /* Fails unless KVM takes every one. */
-MUST_USE int state_set_msrs(int vcpu, const struct msrs *msrs);
+[[nodiscard]] int state_set_msrs(int vcpu, const struct msrs *msrs);
 
 /* Call it before the processor first runs. It notes the MSRs that KVM has, and their values. */
-MUST_USE int vcpu_state_begin(int kvm, int vcpu, struct vcpu_state *state);
-MUST_USE int vcpu_state_save(int vcpu, struct vcpu_state *state);
-MUST_USE int vcpu_state_restore(int vcpu, const struct vcpu_state *state);
+[[nodiscard]] int vcpu_state_begin(int kvm, int vcpu, struct vcpu_state *state);
+[[nodiscard]] int vcpu_state_save(int vcpu, struct vcpu_state *state);
+[[nodiscard]] int vcpu_state_restore(int vcpu, const struct vcpu_state *state);
 
 /* Comes before any processor is restored. */
-MUST_USE int vcpu_state_unsettle_tsc(int first_vcpu);
+[[nodiscard]] int vcpu_state_unsettle_tsc(int first_vcpu);
 
-MUST_USE int vm_state_save(int vm, struct vm_state *out);
+[[nodiscard]] int vm_state_save(int vm, struct vm_state *out);
 
 /* Comes after the processors. The guest's clock goes on from where it stood. */
-MUST_USE int vm_state_restore(int vm, const struct vm_state *state);
+[[nodiscard]] int vm_state_restore(int vm, const struct vm_state *state);

@@ -74,7 +74,7 @@ static void serve(struct fs_server *server, int device)
 	static uint64_t request[BUFFER_SIZE / sizeof(uint64_t)];
 	static char reply[BUFFER_SIZE];
 	const struct fuse_in_header *header = (const void *)request;
-	unsigned counts[64] = { 0 };
+	unsigned counts[64] = {};
 	ssize_t size;
 
 	while ((size = read(device, request, sizeof(request))) >= 0) {
@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 {
 	static char output[BUFSIZ];
 	const struct rlimit limit = { MAX_DESCRIPTORS, MAX_DESCRIPTORS };
-	autofree char *options = NULL;
+	autofree char *options = nullptr;
 	struct fs_server *server;
 	int device;
 	int descriptors;

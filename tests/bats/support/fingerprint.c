@@ -8,12 +8,12 @@
 int main(void)
 {
 	FILE *const file = fopen("/proc/sys/kernel/random/boot_id", "re");
-	const void *const mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const void *const mapping = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char boot_id[37];
 	struct timeval now;
 	uint64_t number;
 
-	if (!file || !fgets(boot_id, sizeof(boot_id), file) || gettimeofday(&now, NULL) < 0 ||
+	if (!file || !fgets(boot_id, sizeof(boot_id), file) || gettimeofday(&now, nullptr) < 0 ||
 	    getrandom(&number, sizeof(number), 0) < 0)
 		return 1;
 	printf("%jd%06jd %" PRIx64 " %s %p,%p\n", (intmax_t)now.tv_sec, (intmax_t)now.tv_usec,

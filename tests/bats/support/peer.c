@@ -35,7 +35,7 @@ static int serve(const char *path, int type)
 /* Leaves the bytes that came with the descriptor in `message`. */
 static int receive_descriptor(const char *path)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct iovec data = { message, sizeof(message) - 1 };
 	struct msghdr header = {
 		.msg_iov = &data,
@@ -43,7 +43,7 @@ static int receive_descriptor(const char *path)
 		.msg_control = control,
 		.msg_controllen = sizeof(control),
 	};
-	int fd = accept(serve(path, SOCK_STREAM), NULL, NULL);
+	int fd = accept(serve(path, SOCK_STREAM), nullptr, nullptr);
 
 	if (recvmsg(fd, &header, 0) <= 0 || !CMSG_FIRSTHDR(&header))
 		errx(1, "%s: no descriptor arrived", path);
@@ -89,7 +89,7 @@ static void seccomp(const char *path)
 
 	puts(message);
 	while (poll(&listener, 1, -1) > 0 && (listener.revents & POLLIN)) {
-		struct seccomp_notif request = { 0 };
+		struct seccomp_notif request = {};
 		struct seccomp_notif_resp response = { .error = -EXFULL };
 
 		if (ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
@@ -120,7 +120,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	setbuf(stdout, NULL);
+	setvbuf(stdout, nullptr, _IONBF, 0);
 	for (size_t i = 0; argc == 3 && i < sizeof(roles) / sizeof(*roles); i++) {
 		if (strcmp(argv[1], roles[i].name) == 0) {
 			roles[i].run(argv[2]);

@@ -32,10 +32,10 @@ static int report(long result)
 
 static int call_number(long number, char **words)
 {
-	unsigned long args[6] = { 0 };
+	unsigned long args[6] = {};
 
 	for (int i = 0; i < 6 && words[i]; i++)
-		args[i] = strtoul(words[i], NULL, 0);
+		args[i] = strtoul(words[i], nullptr, 0);
 	return report(syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]));
 }
 
@@ -46,18 +46,17 @@ static int call(char **words)
 
 static int number(char **words)
 {
-	return call_number(strtol(words[0], NULL, 10), words + 1);
+	return call_number(strtol(words[0], nullptr, 10), words + 1);
 }
 
 #ifdef __x86_64__
-static int call32(char **words)
+static int call32(char **)
 {
 	enum {
 		I386_MUNLOCKALL = 153
 	};
 	int result = I386_MUNLOCKALL;
 
-	(void)words;
 	__asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11", "memory");
 	errno = -result;
 	return report(result);
@@ -67,24 +66,24 @@ static int call32(char **words)
 static void *call_in_thread(void *words)
 {
 	call(words);
-	return NULL;
+	return nullptr;
 }
 
 static int thread(char **words)
 {
 	pthread_t second;
 
-	if (pthread_create(&second, NULL, call_in_thread, words) || pthread_join(second, NULL))
+	if (pthread_create(&second, nullptr, call_in_thread, words) ||
+	    pthread_join(second, nullptr))
 		return 1;
 	puts("survived");
 	return 0;
 }
 
-static void on_sigsys(int signal_number)
+static void on_sigsys(int)
 {
 	static const char text[] = "trapped\n";
 
-	(void)signal_number;
 	_exit(write(STDOUT_FILENO, text, strlen(text)) < 0);
 }
 
@@ -109,16 +108,15 @@ static int notify(char **words)
 	                     (struct sockaddr *)&address, sizeof(address)));
 }
 
-static int keyring(char **words)
+static int keyring(char **)
 {
-	(void)words;
 	printf("%ld\n", syscall(SYS_keyctl, KEYCTL_GET_KEYRING_ID, KEY_SPEC_SESSION_KEYRING, 0));
 	return 0;
 }
 
 static int in_keyring(char **words)
 {
-	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0)
+	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) < 0)
 		return 1;
 	keyring(words);
 	(void)fflush(stdout);

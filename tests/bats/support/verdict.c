@@ -44,7 +44,7 @@ static int divert_marked_calls(void)
 
 static void *answer(void *unused)
 {
-	struct seccomp_notif call = { 0 };
+	struct seccomp_notif call = {};
 
 	while (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
 		struct seccomp_notif_resp response = { .id = call.id, .error = -DIVERTED };
@@ -59,10 +59,10 @@ static int error_of(char *call)
 {
 	char *const i386_call = strchr(call, ':');
 	char *next = i386_call ? i386_call + 1 : call;
-	unsigned long words[5] = { 0 };
+	unsigned long words[5] = {};
 
 	for (int i = 0; i < 5 && next; i++)
-		words[i] = strtoul(strsep(&next, ","), NULL, 0);
+		words[i] = strtoul(strsep(&next, ","), nullptr, 0);
 #ifdef __x86_64__
 	if (i386_call) {
 		int result = (int)words[0];
@@ -84,7 +84,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	listener = divert_marked_calls();
-	if (listener < 0 || (errno = pthread_create(&thread, NULL, answer, NULL))) {
+	if (listener < 0 || (errno = pthread_create(&thread, nullptr, answer, nullptr))) {
 		perror("verdict");
 		return EXIT_FAILURE;
 	}

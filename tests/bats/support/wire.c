@@ -38,7 +38,7 @@ static size_t tell_address(char *data, const union endpoint *client)
 	return ANSWER_SIZE;
 }
 
-static size_t resolve(char *data, const union endpoint *client)
+static size_t resolve(char *data, const union endpoint *)
 {
 	static const unsigned char record[] = {
 		0xc0, DNS_HEADER_SIZE, 0, 1, 0, 1, 0, 0, 0, 9, 0, 4, 198, 51, 100, 7
@@ -46,7 +46,6 @@ static size_t resolve(char *data, const union endpoint *client)
 	const size_t question_end = DNS_HEADER_SIZE + strlen(data + DNS_HEADER_SIZE) + 5;
 	const char answers = (char)(data[question_end - 3] == 1);
 
-	(void)client;
 	memcpy(data + 2, (char[]){ (char)0x81, (char)0x80, 0, 1, 0, answers, 0, 0, 0, 0 }, 10);
 	memcpy(data + question_end, record, sizeof(record));
 	return question_end + (answers ? sizeof(record) : 0);
@@ -68,7 +67,7 @@ static ssize_t send_framed(int fd, const char *data, size_t size)
 	return send(fd, data, size, MSG_NOSIGNAL);
 }
 
-static _Noreturn void serve(const union endpoint *where, answerer *answer)
+[[noreturn]] static void serve(const union endpoint *where, answerer *answer)
 {
 	const int udp = socket(where->any.sa_family, SOCK_DGRAM, 0);
 	const int tcp = socket(where->any.sa_family, SOCK_STREAM, 0);
@@ -116,7 +115,7 @@ static int ask(const union endpoint *whom, int type)
 
 int main(int argc, char **argv)
 {
-	union endpoint endpoint = { .v6 = { 0 } };
+	union endpoint endpoint = { .v6 = {} };
 
 	if (argc != 4)
 		errx(2, "usage: wire serve|dns|tcp|udp ADDRESS PORT");
@@ -124,7 +123,7 @@ int main(int argc, char **argv)
 		endpoint.any.sa_family = AF_INET;
 	else if (inet_pton(AF_INET6, argv[2], &endpoint.v6.sin6_addr) == 1)
 		endpoint.any.sa_family = AF_INET6;
-	endpoint.v4.sin_port = htons((uint16_t)strtoul(argv[3], NULL, 10));
+	endpoint.v4.sin_port = htons((uint16_t)strtoul(argv[3], nullptr, 10));
 	if (strcmp(argv[1], "serve") == 0 || strcmp(argv[1], "dns") == 0)
 		serve(&endpoint, argv[1][0] == 's' ? tell_address : resolve);
 	return ask(&endpoint, strcmp(argv[1], "tcp") == 0 ? SOCK_STREAM : SOCK_DGRAM);
