@@ -51,7 +51,7 @@ def main():
     print(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:.0f} {height}"'
           ' font-family="sans-serif" font-size="12">')
     print('<rect width="100%" height="100%" fill="white"/>')
-    print(text(place(1), LINE, "How many times better than the best peer"))
+    print(text(place(1), LINE, "How many times better than the peer"))
     for tick in TICKS:
         colour = {1: "black", TARGET: "#c05621"}.get(tick, "#e2e2e2")
         print(f'<path d="M{place(tick):.0f} {2 * LINE + 5}V{height - 8}" stroke="{colour}"/>')
