@@ -70,8 +70,7 @@ static int set_timer(const struct monitor *monitor, uint64_t ms)
 
 static void kill_init(int)
 {
-	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): it is one system
-	 * call */
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-*): it is one system call */
 	pidfd_send_signal(doomed_init, SIGKILL, nullptr, 0);
 }
 

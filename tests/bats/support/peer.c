@@ -120,7 +120,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-	setvbuf(stdout, nullptr, _IONBF, 0);
+	(void)setvbuf(stdout, nullptr, _IONBF, 0);
 	for (size_t i = 0; argc == 3 && i < sizeof(roles) / sizeof(*roles); i++) {
 		if (strcmp(argv[1], roles[i].name) == 0) {
 			roles[i].run(argv[2]);
