@@ -6,8 +6,7 @@
 
 [[nodiscard]] int scheduling_apply(const struct oci_process *process, const struct oci_linux *os);
 
-/* Keeps the caller to a list of CPUs such as "0-3,7", or with nullptr lets it use all that it may.
- */
+/* Keeps the caller to a list of CPUs such as "0-3,7", or with nullptr to all that it may use. */
 [[nodiscard]] int scheduling_set_cpus(const char *list);
 
 /*

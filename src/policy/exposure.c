@@ -57,8 +57,7 @@ static bool is_covered(const struct exposure *exposure, const struct window *win
 	return is_masked(directory, inside, config->os.masked_paths);
 }
 
-/* Where the container would find the resolved `path`, or nullptr. Covers count from `directory` up.
- */
+/* Where the container finds the resolved `path`, or nullptr. Covers count from `directory` up. */
 static const char *find(const struct exposure *exposure, const char *path, const char *directory,
                         bool for_writing)
 {

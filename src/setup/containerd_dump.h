@@ -19,6 +19,5 @@ typedef LIST(struct dumped_setting) dumped_settings;
 [[nodiscard]] int containerd_dump(const struct engine_edit *edit, const char *text,
                                   dumped_settings *out);
 
-/* The value of `key` within `handler`, or with nullptr outside all handlers. nullptr if it is
- * unset. */
+/* The value of `key` within `handler`, or with nullptr outside all handlers; nullptr if unset. */
 const char *dumped_value(dumped_settings settings, const char *handler, const char *key);
